@@ -1,0 +1,74 @@
+"""Logs and progress bars, all on standard error."""
+
+import contextlib
+import logging
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+log = logging.getLogger("phrasewise")
+
+Item = TypeVar("Item")
+
+# Control characters, line separators, and the marks that reorder text on screen.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_displays: list["Progress"] = []
+
+
+def printable(text: str) -> str:
+    """Spells out every character that a terminal would obey instead of showing."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # A live progress display replaces sys.stderr, so it is looked up for each message.
+        print(*map(printable, record.getMessage().split("\n")), sep="\n", file=sys.stderr)
+
+
+def show_logs(level: int = logging.INFO) -> None:
+    """Sends the log to standard error. Commands call this; importing the library does not."""
+    log.handlers = [_Handler()]
+    log.setLevel(level)
+    log.propagate = False
+
+
+@contextlib.contextmanager
+def progress(description: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
+    """Shows a bar on a terminal or in a notebook, and yields the function that advances it."""
+    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
+    if not (_displays or watched) or log.level > logging.INFO:
+        yield lambda amount: None
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    with contextlib.ExitStack() as stack:
+        if not _displays:
+            display = bars.Progress(
+                bars.TextColumn("{task.description}", markup=False),
+                bars.BarColumn(),
+                bars.MofNCompleteColumn(),
+                bars.TimeElapsedColumn(),
+                console=Console(stderr=True),
+                transient=True,
+                redirect_stdout=False,
+            )
+            _displays.append(stack.enter_context(display))
+            stack.callback(_displays.clear)
+        display = _displays[0]
+        task = display.add_task(printable(description), total=total)
+        stack.callback(display.remove_task, task)
+        yield lambda amount: display.advance(task, amount)
+
+
+def track(items: Iterable[Item], description: str, total: float | None = None) -> Iterator[Item]:
+    """Yields `items` under a progress bar."""
+    with progress(description, total) as advance:
+        for item in items:
+            yield item
+            advance(1)

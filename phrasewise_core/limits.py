@@ -1,0 +1,28 @@
+"""Bounds on input. Past one, input is refused by name and never cut short."""
+
+from collections.abc import Iterable, Iterator
+
+from phrasewise_core.errors import UserError
+
+MAX_LINE_CHARACTERS = 1_000_000
+MAX_TEXT_CHARACTERS = 50_000
+MAX_TREE_WORDS = 500
+MAX_TREE_DEPTH = 2_000
+
+
+def check_text(text: object, place: str) -> str:
+    """Returns `text` if a model can take it."""
+    if not isinstance(text, str):
+        raise UserError(f"{place}: expected a string, found {type(text).__name__}.")
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise UserError(
+            f"{place}: the text has {len(text):,} characters and the limit is "
+            f"{MAX_TEXT_CHARACTERS:,}. Split it into shorter texts."
+        )
+    return text
+
+
+def checked_texts(texts: str | Iterable[str]) -> Iterator[str]:
+    """One text or many, as a stream."""
+    for number, text in enumerate([texts] if isinstance(texts, str) else texts, 1):
+        yield check_text(text, f"Text {number}")

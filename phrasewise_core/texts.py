@@ -1,0 +1,65 @@
+"""Many texts tokenised at once, as arrays of word numbers."""
+
+import dataclasses
+import functools
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from jaxtyping import Bool, Int
+
+from phrasewise_core import ragged
+from phrasewise_core.tokens import Style, chunk_words, normalise
+
+
+def numbering(first: int = 0) -> dict[str, int]:
+    """A dictionary that gives each new key the next number."""
+    return defaultdict(itertools.count(first).__next__)
+
+
+def numbers(table: dict[str, int], keys: Iterable[str]) -> Int[np.ndarray, "keys"]:
+    return np.fromiter(map(table.__getitem__, keys), np.int32)
+
+
+@functools.lru_cache(maxsize=1 << 18)
+def _analyse(chunk: str, style: Style) -> tuple[tuple[str, ...], tuple[bool, ...]]:
+    words = chunk_words(chunk, style)
+    return tuple(map(normalise, words)), tuple(
+        [len(word) > 1 and word[0].isalpha() and word.isupper() for word in words]
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Texts:
+    """`tokens` indexes the distinct normalised `words`; `lengths` cuts it into texts."""
+
+    words: list[str]
+    tokens: Int[np.ndarray, "tokens"]
+    capitals: Bool[np.ndarray, "tokens"]
+    lengths: Int[np.ndarray, "texts"]
+
+    @classmethod
+    def tokenise(cls, texts: Sequence[str], style: Style = "tweet") -> "Texts":
+        """Gives the tokens of `tokens.tokenise`, but analyses each distinct chunk only once."""
+        flatten = itertools.chain.from_iterable
+        split = [text.split() for text in texts]
+        distinct, words = numbering(), numbering()
+        chunks = numbers(distinct, flatten(split))
+        analyses = [_analyse(chunk, style) for chunk in distinct]
+        sizes = np.array([len(found) for found, _ in analyses], np.int64)
+        chunk_tokens = numbers(words, flatten(found for found, _ in analyses))
+        capitals = np.fromiter(flatten(flags for _, flags in analyses), bool)
+        picked = ragged.ranges(ragged.starts(sizes)[chunks], sizes[chunks])
+        owner = ragged.owners(np.fromiter(map(len, split), np.int64))
+        lengths = np.bincount(owner, sizes[chunks], len(texts)).astype(np.int64)
+        return cls(list(words), chunk_tokens[picked], capitals[picked], lengths)
+
+    @functools.cached_property
+    def owner(self) -> Int[np.ndarray, "tokens"]:
+        return ragged.owners(self.lengths)
+
+    @functools.cached_property
+    def room(self) -> Int[np.ndarray, "tokens"]:
+        """How many tokens are left in the text, counting this one."""
+        return self.lengths[self.owner] - ragged.positions(self.lengths)

@@ -1,0 +1,151 @@
+"""The tokeniser: tweets or treebank style, with offsets into the original text."""
+
+import html
+import itertools
+import unicodedata
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import regex
+
+Style = Literal["tweet", "treebank"]
+
+HANDLE, LINK = "@user", "http://url"
+
+_ESCAPE = regex.compile(
+    r"&(?:amp;)*(?:amp|lt|gt|quot|apos|nbsp|[lr][sd]quo|hellip|[mn]dash|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});"
+    r"|\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}"
+    r"|\\u(?![dD][89a-fA-F])[0-9a-fA-F]{4}"
+    r'|\\"+'
+)
+_PLAIN_QUOTES = str.maketrans("’‘ʼ´“”„", "''''\"\"\"")
+_LETTER = r"[\p{L}\p{N}_][\p{L}\p{N}\p{M}_]*+"
+_END = r"(?![\p{L}\p{N}])"
+_LINK = r"(?i:https?://|www\.)\S*[^\s.,;:!?'\")\]]"
+_EMOTICON = rf"""
+    >?[:;=]['^-]?(?:\)+|(?:\(+|D+|[\]\[|\\*]|/(?!/)|[PpOoS]|(?<!\d.)3){_END})
+  | </?3+(?!\d) | ^(?:\(-?[:;=]|\)-?:|D:)$ | [xX]D+{_END}
+  | \^[_.-]*\^ | -[_.]+- | >[_.]< | [oO][_.][oO]{_END} | T_T{_END}
+"""
+_TOKEN = regex.compile(
+    rf"""
+    {_LINK} | {_EMOTICON}
+  | [0-9\#*]\ufe0f?\u20e3
+  | (?<![\p{{L}}\p{{N}}])[@\#]{_LETTER}
+  | \d++(?:[.,:/]\d++)++(?:{_LETTER})?(?:-{_LETTER})*
+  | (?:\p{{L}}\.){{2,}}{_END} | (?i:mrs?|ms|dr|jr|sr|st|vs|prof)\.(?!\.)
+  | ^'(?i:s|re|ve|ll|d|m|em){_END}
+  | {_LETTER}(?:(?:['-]|(?<=\p{{Lu}})&(?=\p{{Lu}})){_LETTER})*
+  | [.!?…]+ | -{{2,}} | `` | ''
+  | (?![\s\p{{Cc}}\p{{Cf}}])(?:\p{{RI}}\p{{RI}}|\S)
+    (?:[\p{{M}}\p{{Emoji_Modifier}}\U000e0020-\U000e007f]|\u200d\p{{Extended_Pictographic}})*
+    """,
+    regex.VERBOSE,
+)
+_IS_LINK = regex.compile(_LINK)
+_CLITIC = regex.compile(r"(?i)(?<=.)(?:n't|'(?:s|re|ve|ll|d|m))$|(?<=^can)not$|(?<=^(?:gon|wan))na$")
+_STRETCH = regex.compile(r"(\D)\1{3,}")
+_DECORATION = regex.compile(r"(?<=.)[\ufe0e\ufe0f\p{Emoji_Modifier}]")
+_CHUNK = regex.compile(r"[^\s\x1c-\x1f]+")  # What str.split() leaves.
+_SAME_WORD = {"``": '"', "''": '"', "`": "'", "—": "--", "–": "--"}
+_SENTENCE_END = regex.compile(r"[.!?…]+")
+_CLOSERS = frozenset(['"', "''", "'", ")", "]"])
+
+
+class Token(NamedTuple):
+    """A word with its escapes decoded and its quotes made plain, and where it stands."""
+
+    text: str
+    start: int
+    end: int
+
+
+def _decode(escape: str) -> str:
+    if escape.startswith("&"):
+        return html.unescape(regex.sub("(?:amp;)+(?=.)", "", escape))
+    if escape.startswith("\\u"):
+        return bytes.fromhex(escape.replace("\\u", "")).decode("utf-16-be")
+    return '"'
+
+
+def _unescape(chunk: str) -> tuple[str, list[int]]:
+    """The decoded chunk, and the original offset of each of its characters and of its end."""
+    parts: list[str] = []
+    offsets: list[int] = []
+    position = 0
+    for match in _ESCAPE.finditer(chunk):
+        parts += [chunk[position : match.start()], _decode(match[0])[:1] or " "]
+        offsets += range(position, match.start() + 1)
+        position = match.end()
+    return "".join(parts) + chunk[position:], [*offsets, *range(position, len(chunk) + 1)]
+
+
+def _cut(chunk: str, style: Style) -> Iterator[tuple[str, int, int]]:
+    decoded, offsets = _unescape(chunk) if "&" in chunk or "\\" in chunk else (chunk, range(len(chunk) + 1))
+    decoded = decoded.translate(_PLAIN_QUOTES)
+    for match in _TOKEN.finditer(decoded):
+        start, end = match.span()
+        clitic = _CLITIC.search(match[0]) if style == "treebank" else None
+        if clitic and not _IS_LINK.match(match[0]):
+            middle = start + clitic.start()
+            yield decoded[start:middle], offsets[start], offsets[middle]
+            start = middle
+        yield decoded[start:end], offsets[start], offsets[end]
+
+
+def chunk_words(chunk: str, style: Style) -> list[str]:
+    """The tokens of a run of characters without white space. Context never changes them."""
+    if style == "tweet" and chunk.isascii():
+        if chunk.isalpha():
+            return [chunk]
+        if "&" not in chunk and "\\" not in chunk:
+            return _TOKEN.findall(chunk)
+    return [word for word, _, _ in _cut(chunk, style)]
+
+
+def tokenise(text: str, style: Style = "tweet") -> list[Token]:
+    """Cuts `text` into tokens. Treebank style also parts clitics: `do`, `n't`."""
+    return [
+        Token(word, chunk.start() + start, chunk.start() + end)
+        for chunk in _CHUNK.finditer(text)
+        for word, start, end in _cut(chunk[0], style)
+    ]
+
+
+def normalise(word: str) -> str:
+    """The form under which a token is looked up: lower case, masked, and stretched at most thrice."""
+    if not word.isascii():
+        word = unicodedata.normalize("NFC", _DECORATION.sub("", word)).replace("…", "...")
+    if not word.isalpha():
+        if word.startswith("@") and len(word) > 1:
+            return HANDLE
+        if _IS_LINK.match(word):
+            return LINK
+        word = _SAME_WORD.get(word, word)
+    word = word.lower()
+    # Four equal characters in a row need three repeats, which most words lack.
+    return _STRETCH.sub(r"\1\1\1", word) if len(word) - len(set(word)) > 2 else word
+
+
+def phrase_words(phrase: str, style: Style) -> tuple[str, ...]:
+    """A lexicon entry as the normalised tokens that it has in running text."""
+    return tuple(normalise(word) for chunk in phrase.split() for word in chunk_words(chunk, style))
+
+
+def split_sentences(text: str, tokens: list[Token]) -> list[list[Token]]:
+    """Cuts at blank lines, and after final punctuation with its closing quotes or brackets.
+
+    After dots of suspension or a closing quote, a word in lower case goes on with the sentence.
+    """
+    sentences = [tokens[:1]]
+    ended = False
+    for previous, token in itertools.pairwise(tokens):
+        ended = bool(_SENTENCE_END.fullmatch(previous.text)) or (ended and previous.text in _CLOSERS)
+        gap = text[previous.end : token.start]
+        hesitant = previous.text in _CLOSERS or ".." in previous.text or "…" in previous.text
+        opens = token.text[0].isupper() or (bool(gap) and not hesitant and token.text[0].isalnum())
+        opens |= bool(gap) and token.text in ('"', "``", "(") and text[token.end : token.end + 1].isupper()
+        if (ended and opens) or gap.count("\n") > 1:
+            sentences.append([])
+        sentences[-1].append(token)
+    return sentences if tokens else []
