@@ -30,8 +30,7 @@ class Source:
     @classmethod
     def of_vectors(cls, vectors: Vectors) -> "Source":
         """Vectors from anywhere are brought to one spread, so that one learning rate suits them all."""
-        sample = vectors.at(np.flatnonzero(vectors.scale)[:10_000])
-        return cls("vectors", vectors, _VECTOR_SPREAD / float(np.sqrt(np.mean(sample**2))))
+        return cls("vectors", vectors, _VECTOR_SPREAD / vectors.spread)
 
     def values(self, rows: Int[np.ndarray, "spans"]) -> Float[np.ndarray, "spans size"]:
         """A vector, or a score that is NaN where there is no entry."""

@@ -11,6 +11,7 @@ from phrasewise_core.corpora import CORPORA, read_corpus
 from phrasewise_core.examples import Examples, check_trainable, hold_out, read_examples
 from phrasewise_core.files import read_lines
 from phrasewise_core.labels import FIVE
+from phrasewise_core.seeds import strip_seeds
 from phrasewise_core.tables import TableOptions
 
 SAMPLE = Path(__file__).parent / "sample"
@@ -43,7 +44,10 @@ def split_file(name: str) -> Path | None:
 
 
 def load_examples(name: str, options: TableOptions) -> Examples:
-    """Reads a named data set, or else the table at that path."""
+    """Reads a named data set or else the table at that path, or several joined by `+`."""
+    if "+" in name and not Path(name).exists():
+        first, *rest = (load_examples(part, options) for part in name.split("+"))
+        return sum(rest, first)
     source, _, split = name.partition(":")
     if path := split_file(name):
         return _treebank_sentences(path) if source == "sst" else read_examples(path, TableOptions())
@@ -53,7 +57,7 @@ def load_examples(name: str, options: TableOptions) -> Examples:
         first, *rest = (read_examples(path, TableOptions()) for path in catalogue.paths(name))
         return sum(rest, first)
     if name in CORPORA:
-        rows = [(text, "positive" if sign > 0 else "negative") for text, sign in read_corpus(name) if sign]
+        rows = [(strip_seeds(text), "positive" if sign > 0 else "negative") for text, sign in read_corpus(name) if sign]
         return _numbered(name, rows)
     return read_examples(SAMPLE / "texts.tsv" if name == "sample" else name, options)
 

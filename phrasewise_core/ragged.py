@@ -28,6 +28,13 @@ def positions(lengths: Int[np.ndarray, "rows"]) -> Int[np.ndarray, "items"]:
     return ranges(np.zeros(len(lengths), np.int64), lengths)
 
 
+def pieces(lengths: Int[np.ndarray, "rows"], most: int) -> tuple[Int[np.ndarray, "pieces"], Int[np.ndarray, "pieces"]]:
+    """Cuts each row into the fewest even pieces of at most `most` items. Gives each piece's row and length."""
+    counts = -(-lengths // most)
+    rows = owners(counts)
+    return rows, (lengths[rows] + positions(counts)) // counts[rows]
+
+
 def pad_rows(array: Shaped[np.ndarray, "rows ..."], size: int, fill: float = 0) -> Shaped[np.ndarray, "size ..."]:
     padded = np.full((size, *array.shape[1:]), fill, array.dtype)
     padded[: len(array)] = array

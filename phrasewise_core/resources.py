@@ -64,6 +64,10 @@ def corpus_terms(corpus: str) -> str:
     return " ".join(catalogue.sources()[name].terms if name in CORPORA else _OWN_TERMS for name in corpus.split("+"))
 
 
+def corpus_credit(corpus: str) -> Credit:
+    return Credit(_public_name(corpus), value_hash(corpus_key(corpus)), corpus_terms(corpus))
+
+
 def _public_name(name: str) -> str:
     """A name without the folders of the machine that trained the model."""
     return re.sub(r"[^:+]*[/\\](?=.)", "", name)

@@ -55,6 +55,11 @@ class Texts:
         lengths = np.bincount(owner, sizes[chunks], len(texts)).astype(np.int64)
         return cls(list(words), chunk_tokens[picked], capitals[picked], lengths)
 
+    def spell(self) -> list[str]:
+        """Each text as its normalised words with spaces between."""
+        words = map(self.words.__getitem__, self.tokens.tolist())
+        return [" ".join(itertools.islice(words, length)) for length in self.lengths.tolist()]
+
     @functools.cached_property
     def owner(self) -> Int[np.ndarray, "tokens"]:
         return ragged.owners(self.lengths)

@@ -56,6 +56,12 @@ class Vectors:
     def size(self) -> int:
         return self.matrix.shape[1]
 
+    @property
+    def spread(self) -> float:
+        """The root mean square of the first vectors' numbers."""
+        sample = self.at(np.flatnonzero(self.scale)[:10_000])
+        return float(np.sqrt(np.mean(sample**2))) if sample.size else 1.0
+
     def at(self, rows: Int[np.ndarray, "*shape"]) -> Float[np.ndarray, "*shape size"]:
         return self.matrix[rows] * self.scale[rows][..., None]
 

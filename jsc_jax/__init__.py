@@ -1,0 +1,41 @@
+"""JSC (Tang et al. 2014): sentence labels alone teach it to cut a text into phrases, and to classify them."""
+
+from typing import TYPE_CHECKING
+
+from phrasewise_core.exports import lazy_exports
+
+if TYPE_CHECKING:
+    from jsc_jax.config import get_config
+    from jsc_jax.estimator import JSCClassifier
+    from jsc_jax.functional import pad_candidates
+    from jsc_jax.model import Model, load
+    from jsc_jax.predictions import Candidate, Phrase, Prediction
+    from jsc_jax.ranker import PaddedCandidates, marginal_loss, ranker_step, score
+    from jsc_jax.training import train_and_evaluate
+
+__all__ = [
+    "Candidate",
+    "JSCClassifier",
+    "Model",
+    "PaddedCandidates",
+    "Phrase",
+    "Prediction",
+    "get_config",
+    "load",
+    "marginal_loss",
+    "pad_candidates",
+    "ranker_step",
+    "score",
+    "train_and_evaluate",
+]
+
+__getattr__, __dir__ = lazy_exports(
+    __name__,
+    config=["get_config"],
+    estimator=["JSCClassifier"],
+    functional=["pad_candidates"],
+    model=["Model", "load"],
+    predictions=["Candidate", "Phrase", "Prediction"],
+    ranker=["PaddedCandidates", "marginal_loss", "ranker_step", "score"],
+    training=["train_and_evaluate"],
+)

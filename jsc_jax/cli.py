@@ -1,0 +1,119 @@
+"""The `jsc-jax` command. Each function imports what it needs, so that a prediction starts quickly."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from phrasewise_core import cli, commands
+from phrasewise_core.cli import TABLE_FLAGS, TRAIN_FLAGS, Command
+from phrasewise_core.commands import Call
+from phrasewise_core.errors import UserError
+
+
+def train(call: Call) -> None:
+    """Trains a model, or resumes its run, and prints the results."""
+    from jsc_jax import get_config, train_and_evaluate
+
+    config = get_config(call.flags.config, call.config_changes())
+    commands.report_training(train_and_evaluate(config, call.flags.workdir))
+
+
+def sweep(call: Call) -> int:
+    """Runs the settings of a sweep file, and writes tables and figures."""
+    from jsc_jax import config, training
+
+    return commands.sweep(call, config.get_config, config.PACKAGE, training.train_each, ("macro_f1",))
+
+
+def evaluate(call: Call) -> None:
+    """Scores a model on a labelled table."""
+    from jsc_jax import evaluation, load
+    from phrasewise_core.datasets import load_examples
+
+    found, _ = evaluation.evaluate(load(call.flags.model), load_examples(call.flags.input, call.table_options))
+    commands.report_evaluation(found, oracle=False)
+
+
+def predict(call: Call) -> None:
+    """Analyses texts."""
+    from jsc_jax import model as models
+    from jsc_jax import pictures
+    from phrasewise_core import output
+
+    chosen, model = commands.output_format(call, ("text", "jsonl", "csv", "html")), models.load(call.flags.model)
+
+    def render(texts: Iterable[str], colour: bool) -> Iterable[str]:
+        if chosen == "text":
+            return (pictures.terminal(found, colour) for found in model.predict_stream(texts))
+        return (output.json_lines if chosen == "jsonl" else pictures.page)(model.predict_stream(texts))
+
+    def classify(texts: Iterable[str]) -> Iterator[list[float]]:
+        return itertools.chain.from_iterable(batch.tolist() for batch in models.classify(model, texts))
+
+    commands.write_predictions(call, chosen, model.labels, commands.input_rows(call), classify, render)
+
+
+def pretrain(call: Call) -> None:
+    """Learns a phrase table, and vectors for words and phrases, from a corpus."""
+    from phrasewise_core import pretraining, resources, storage
+    from phrasewise_core.corpora import read_corpus
+
+    settings = pretraining.Pretraining(**{name: call.flags[name].value for name in _PRETRAINING_FLAGS})
+    if not (settings.size and settings.window and settings.epochs):
+        raise UserError("--size, --window and --epochs must each be at least 1.")
+    folder = Path(call.flags.output)
+    if (folder / storage.MANIFEST).exists():
+        storage.read_manifest(folder, "vectors")  # Refuses to replace a model.
+    folder.mkdir(parents=True, exist_ok=True)
+    texts = (text for text, _ in read_corpus(call.flags.input, call.table_options, labelled=False))
+    vectors = pretraining.pretrain(texts, call.flags.tokens, settings)
+    description = {"settings": vars(settings), "terms": resources.corpus_terms(call.flags.input)}
+    storage.save(folder, "vectors", description, {"vectors": vectors.to_arrays()})
+    if call.flags.word2vec:
+        vectors.export_word2vec(call.flags.word2vec)
+
+
+def lexicon(call: Call) -> None:
+    """Writes a model's words and phrases with their learned polarity."""
+    from jsc_jax import load
+    from jsc_jax.phrase_polarity import learned_lexicon
+    from phrasewise_core.lexicon import write_lexicon
+
+    write_lexicon(learned_lexicon(load(call.flags.model)).entries(), call.flags.output)
+
+
+def download(call: Call) -> None:
+    """Fetches data sets and lexicons; by default, those that the paper config needs."""
+    from jsc_jax import get_config
+    from phrasewise_core import download as downloading
+
+    downloading.download(call.arguments or ["semeval2013", "clusters", *get_config("paper").lexicons])
+
+
+_PRETRAINING_FLAGS = {
+    "passes": (3, "How many times pairs are joined."),
+    "threshold": (5.0, "The score by eq. 1 that a phrase must pass."),
+    "discount": (10.0, "Eq. 1's delta."),
+    "min_count": (5, "How often a word or phrase must occur."),
+    "size": (64, "The vectors' length."),
+    "window": (5, "Skip-gram's window."),
+    "epochs": (3, "Skip-gram's epochs."),
+    "seed": (0, "The random seed."),
+}
+_PRETRAIN_EXTRAS = {
+    "tokens": ("tweet", "The tokeniser: tweet for JSC, treebank for PESN.", ["tweet", "treebank"]),
+    "word2vec": ("", "A file to export the vectors to, in word2vec's text format."),
+}
+COMMANDS = {
+    "train": Command(train, "workdir", f"{TRAIN_FLAGS} coordinator"),
+    "evaluate": Command(evaluate, "input", f"model {TABLE_FLAGS}"),
+    "predict": Command(predict, "", f"model input output format {TABLE_FLAGS}", "[TEXT ...]"),
+    "sweep": Command(sweep, "config workdir", f"{TRAIN_FLAGS} workers"),
+    "pretrain": Command(pretrain, "input output", TABLE_FLAGS, own=_PRETRAINING_FLAGS | _PRETRAIN_EXTRAS, computes=False),
+    "lexicon": Command(lexicon, "output", "model"),
+    "download": Command(download, arguments="[NAME ...]", computes=False),
+}
+
+
+def main(words: Sequence[str] | None = None) -> int:
+    return cli.main("jsc-jax", COMMANDS, words)

@@ -1,0 +1,89 @@
+"""A trained JSC: prediction, and its folder."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from jaxtyping import Float
+
+from jsc_jax.knowledge import Knowledge
+from jsc_jax.network import Network
+from jsc_jax.pipeline import Pipeline, Verdict
+from jsc_jax.predictions import Prediction, explain
+from phrasewise_core import labels, ragged, storage
+from phrasewise_core.files import PathLike
+from phrasewise_core.limits import checked_texts
+from phrasewise_core.overlap import overlapped
+from phrasewise_core.resources import Credit
+
+KIND = "jsc"
+_BATCH_CHARACTERS = 500_000
+_SETTINGS = ("beam", "top", "ranker", "ranker_features", "classifier_features")
+_ARRAYS = ("keys", "ranker_weights", "weights")
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Made by `load` or by training."""
+
+    labels: tuple[str, ...]
+    pipeline: Pipeline
+    calibration: tuple[float, float]
+    resources: tuple[Credit, ...]
+
+    def predict(self, texts: str | Iterable[str]) -> list[Prediction]:
+        """One result for each text, in a list even for a single one."""
+        return list(self.predict_stream(texts))
+
+    def predict_stream(self, texts: str | Iterable[str]) -> Iterator[Prediction]:
+        """Results in order, holding only a batch of texts at a time."""
+        for batch in _batches(texts):
+            yield from explain(self.pipeline, *self._decide(batch), self.labels)
+
+    def _decide(self, texts: Sequence[str]) -> tuple[Verdict, Float[np.ndarray, "texts classes"]]:
+        verdict = self.pipeline.decide(self.pipeline.prepare(texts))
+        probabilities = verdict.ballot.probabilities(self.calibration)
+        probabilities[verdict.voters.lattice.texts.lengths == 0] = labels.blank_probabilities(self.labels)
+        return verdict, probabilities
+
+    def save(self, folder: PathLike) -> None:
+        """Writes a self-contained model folder."""
+        pipeline, network = self.pipeline, self.pipeline.network
+        knowledge, parts = pipeline.knowledge.to_parts()
+        parts["weights"] = {name: getattr(pipeline, name) for name in _ARRAYS}
+        if network:
+            parts["network"] = network.to_arrays()
+        description = {
+            "labels": self.labels,
+            "oracle": False,
+            "resources": [credit._asdict() for credit in self.resources],
+            "calibration": self.calibration,
+            "pipeline": {name: getattr(pipeline, name) for name in _SETTINGS},
+            "knowledge": knowledge,
+            "network": network and {"kind": network.kind, "size": network.size, "weight": network.weight},
+        }
+        storage.save(folder, KIND, description, parts)
+
+
+def _batches(texts: str | Iterable[str]) -> Iterator[list[str]]:
+    return ragged.batches(checked_texts(texts), _BATCH_CHARACTERS, lambda text: len(text) + 20)
+
+
+def classify(model: Model, texts: Iterable[str]) -> Iterator[Float[np.ndarray, "texts classes"]]:
+    """The probabilities alone, a batch at a time. Leaving out the phrases makes this many times quicker."""
+    return overlapped(lambda batch: model._decide(batch)[1], _batches(texts))
+
+
+def load(model: PathLike | None = None) -> Model:
+    """Opens a workdir, a model folder or a bundled model by name; by default, the bundled English one."""
+    folder = storage.locate(model) if model else storage.BUNDLED / "jsc-english"
+    manifest = storage.read_manifest(folder, KIND)
+    parts = {name: storage.read_part(folder, manifest, name) for name in manifest["parts"]}
+    pipeline = Pipeline(
+        Knowledge.from_parts(manifest["knowledge"], parts),
+        network=manifest["network"] and Network(**manifest["network"], **parts["network"]),
+        **manifest["pipeline"],
+        **parts["weights"],
+    )
+    credits = tuple(Credit(**credit) for credit in manifest["resources"])
+    return Model(tuple(manifest["labels"]), pipeline, tuple(manifest["calibration"]), credits)

@@ -1,0 +1,23 @@
+"""Working on the next batches while the caller handles this one."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_AHEAD = 2
+
+
+def overlapped(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map`, in order and a few items ahead. Threads suffice, since NumPy and JAX let go of Python's lock."""
+    pending: deque[Future[Result]] = deque()
+    with ThreadPoolExecutor(_AHEAD) as threads:
+        for item in items:
+            pending.append(threads.submit(function, item))
+            if len(pending) > _AHEAD:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
