@@ -109,7 +109,9 @@ COMMANDS = {
     "evaluate": Command(evaluate, "input", f"model {TABLE_FLAGS}"),
     "predict": Command(predict, "", f"model input output format {TABLE_FLAGS}", "[TEXT ...]"),
     "sweep": Command(sweep, "config workdir", f"{TRAIN_FLAGS} workers"),
-    "pretrain": Command(pretrain, "input output", TABLE_FLAGS, own=_PRETRAINING_FLAGS | _PRETRAIN_EXTRAS, computes=False),
+    "pretrain": Command(
+        pretrain, "input output", TABLE_FLAGS, own=_PRETRAINING_FLAGS | _PRETRAIN_EXTRAS, computes=False
+    ),
     "lexicon": Command(lexicon, "output", "model"),
     "download": Command(download, arguments="[NAME ...]", computes=False),
 }

@@ -57,4 +57,6 @@ def build_design(
             tiles[ragged.ranges(own[texts, places] + number * rows.counts, rows.counts)] = found
         tiles[ragged.ranges(own[:, top], features.text_counts)] = size + features.text_columns
         first += len(chosen)
-    return Design(dense.reshape(chunks, CHUNK, top, size), tiles.reshape(chunks, room, _TILE), slots.reshape(chunks, -1))
+    return Design(
+        dense.reshape(chunks, CHUNK, top, size), tiles.reshape(chunks, room, _TILE), slots.reshape(chunks, -1)
+    )

@@ -84,13 +84,15 @@ class Ingredients:
         for texts in track(chunks := _chunks(self.splits["train"].texts), "Candidates", len(chunks)):
             candidates = beam_search(known.lattice(texts), pipeline.beam)
             blocks = features.compute(candidates.lattice, known, pipeline.ranker_features, pipeline.classifier_features)
-            found.append((candidates, *blocks))
+            found.append((candidates, blocks[0], blocks[1]))
         keys = frequent_keys(((own, candidates) for candidates, _, own in found), config.classifier.min_count)
         keys, train = np.union1d(keys, pipeline.keys), []
         while found:  # Each batch's hashes are freed as soon as they are columns.
             candidates, for_ranker, own = found.pop(0)
             grid = candidates.grid(pipeline.beam)
-            train.append(Batch(candidates, grid, Features.of(for_ranker, NO_KEYS, len(grid)), Features.of(own, keys, len(grid))))
+            train.append(
+                Batch(candidates, grid, Features.of(for_ranker, NO_KEYS, len(grid)), Features.of(own, keys, len(grid)))
+            )
         pipeline = self._first_weights(pipeline, keys, train[0])
         count = len(self.splits["train"])
         log.info(

@@ -21,7 +21,9 @@ def margins_as_cut(
     # Only VADER reads whole strings.
     strings = texts.spell() if "vader" in pipeline.classifier_features else []
     lattice = pipeline.knowledge.lattice(strings, texts)
-    candidates = Candidates(lattice, np.arange(len(counts)), counts, ragged.starts(sizes) * MAX_PHRASE_WORDS + sizes - 1)
+    candidates = Candidates(
+        lattice, np.arange(len(counts)), counts, ragged.starts(sizes) * MAX_PHRASE_WORDS + sizes - 1
+    )
     (blocks,) = features.compute(lattice, pipeline.knowledge, pipeline.classifier_features)
     return pipeline.margins(Features.of(blocks, pipeline.keys, len(counts)), candidates)
 

@@ -29,7 +29,7 @@ def _per_text(lattice: Lattice, *marks: Bool[np.ndarray, "tokens"]) -> Dense:
     return Dense("text", np.stack(counts, axis=1, dtype=np.float32))
 
 
-def _per_unit(*columns: np.ndarray) -> np.ndarray:
+def _per_unit(*columns: Any) -> np.ndarray:
     return np.stack(columns, axis=1, dtype=np.float32)
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 import numpy as np
-
 from jaxtyping import Int
+
+from jsc_jax.model import Model, load
 from jsc_jax.pipeline import Batch
 from jsc_jax.pooling import dense_rows
-from jsc_jax.model import Model, load
 from jsc_jax.ranker import PaddedCandidates
 from phrasewise_core.limits import checked_texts
 

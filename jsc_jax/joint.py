@@ -11,12 +11,12 @@ from jaxtyping import Bool, Float, Int
 from ml_collections import ConfigDict
 
 from jsc_jax import network_training
+from jsc_jax.candidates import pick_one
 from jsc_jax.classifier import Rows, Weights
 from jsc_jax.evaluation import selection_score
 from jsc_jax.experiment import Experiment
-from jsc_jax.pipeline import Batch, Pipeline, linear_margins
-from jsc_jax.candidates import pick_one
 from jsc_jax.functional import pad_batch
+from jsc_jax.pipeline import Pipeline, linear_margins
 from jsc_jax.ranker import PaddedCandidates, fit_ranker
 from jsc_jax.voting import Ballot
 from phrasewise_core import devices, ragged
@@ -69,7 +69,9 @@ class Joint:
 
     def dev_score(self, pipeline: Pipeline) -> float:
         classes = self.experiment.model.labels
-        return selection_score(self.experiment.splits["dev"].numbers(classes), self.dev_ballot(pipeline).winners, classes)
+        return selection_score(
+            self.experiment.splits["dev"].numbers(classes), self.dev_ballot(pipeline).winners, classes
+        )
 
     def blank(self) -> State:
         first = self.experiment.model.pipeline
@@ -109,7 +111,10 @@ class Joint:
             state = self._fit_classifier(state, self._rows(chosen))
         if pipeline.network:
             random, settings = np.random.default_rng([self.config.seed, number]), self.config.network
-            picked = [b.candidates.select(pick_one(best, random)) for b, best in zip(self.experiment.train, chosen, strict=True)]
+            picked = [
+                b.candidates.select(pick_one(best, random))
+                for b, best in zip(self.experiment.train, chosen, strict=True)
+            ]
             lessons = list(zip(picked, self._by_batch(self.gold), self._by_batch(self.class_weights), strict=True))
             rates = settings.learning_rate, settings.dropout
             network = network_training.train_epoch(
@@ -121,7 +126,9 @@ class Joint:
     def hits(self, state: State) -> list[Bool[np.ndarray, "texts beam"]]:
         """The candidates that the classifier gets right. With folds, each text's judge never trained on it."""
         pipeline, found = self.pipeline(state), []
-        for batch, gold, folds in zip(self.experiment.train, *map(self._by_batch, (self.gold, self._folds)), strict=True):
+        for batch, gold, folds in zip(
+            self.experiment.train, *map(self._by_batch, (self.gold, self._folds)), strict=True
+        ):
             candidates = batch.candidates
             judges = state.fold_weights if len(state.fold_weights) else [state.weights]
             margins = np.stack([linear_margins(batch.for_classifier, weights, candidates) for weights in judges])
@@ -134,7 +141,9 @@ class Joint:
     def _fit_ranker(self, weights: np.ndarray, hits: Sequence[np.ndarray]) -> tuple[np.ndarray, dict[str, float]]:
         """Only a text with both a hit and a miss has a term in eq. 3, so only those are padded."""
         batches = self.experiment.train
-        mixed = [np.flatnonzero(hit.any(1) & (hit != (b.grid >= 0)).any(1)) for b, hit in zip(batches, hits, strict=True)]
+        mixed = [
+            np.flatnonzero(hit.any(1) & (hit != (b.grid >= 0)).any(1)) for b, hit in zip(batches, hits, strict=True)
+        ]
         count = sum(map(len, mixed))
         # A quarter of the texts, half or all: three shapes at most, whatever the data's size.
         shape = ragged.bucket(count, ragged.round_up(len(self.gold) // 4, 8 * self.mesh.size)), hits[0].shape[1]

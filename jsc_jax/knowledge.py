@@ -61,7 +61,9 @@ class Knowledge:
     @classmethod
     def from_parts(cls, options: dict[str, Any], parts: dict[str, storage.Arrays]) -> "Knowledge":
         kinds: dict[str, Any] = {"vectors": Vectors, "lexicons": Lexicon, "clusters": Lexicon}
-        tables = {role: [kind.from_arrays(parts[name]) for name in options[role]] for role, kind in kinds.items()}
+        tables: dict[str, Any] = {
+            role: [kind.from_arrays(parts[name]) for name in options[role]] for role, kind in kinds.items()
+        }
         return cls(**options | tables, usable=parts["phrases"]["usable"])
 
 

@@ -35,7 +35,9 @@ class Windows:
         clues = np.stack([*scores, lattice.sizes - 1], axis=1, dtype=np.float32)
         rows = ranks[knowledge.vectors[0].index.word_rows(lattice.texts.words)][lattice.texts.tokens]
         numbers = np.concatenate([knowledge.embed(lattice), clues], axis=1)
-        return cls(numbers, lattice.of_members(rows + 1).T - 1, candidates.units, *ragged.pieces(candidates.counts, _WINDOW))
+        return cls(
+            numbers, lattice.of_members(rows + 1).T - 1, candidates.units, *ragged.pieces(candidates.counts, _WINDOW)
+        )
 
     @functools.cached_property
     def _starts(self) -> Int[np.ndarray, "windows"]:

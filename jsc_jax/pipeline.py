@@ -79,7 +79,7 @@ class Pipeline:
         best, scores = self.rank(batch)
         voters = batch.candidates.select(best[best >= 0])
         margins = self.margins(batch.for_classifier, voters)
-        return Verdict(voters, scores[best[best >= 0]], margins, Ballot.count(margins, (best >= 0).sum(axis=1)))
+        return Verdict(voters, scores[best[best >= 0]], margins, Ballot.of(margins, (best >= 0).sum(axis=1)))
 
 
 def linear_margins(

@@ -47,7 +47,9 @@ class Prediction:
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `--format=jsonl` writes."""
-        return vars(self) | {name: [dict(vars(each)) for each in vars(self)[name]] for name in ("phrases", "candidates")}
+        return vars(self) | {
+            name: [dict(vars(each)) for each in vars(self)[name]] for name in ("phrases", "candidates")
+        }
 
     def _repr_html_(self) -> str:
         from jsc_jax.pictures import page
@@ -73,7 +75,7 @@ def _judge(effects: np.ndarray, winners: np.ndarray, classes: Sequence[str]) -> 
         names = np.array(classes, object)[effects.argmax(axis=1)]
     else:
         scores = effects @ axis
-        poles = labels.STANDARD[2] if len(classes) > 2 else [classes[axis.argmin()], classes[axis.argmax()]]
+        poles = labels.STANDARD[2] if len(classes) > 2 else [classes[end] for end in axis.argsort().tolist()]
         names = np.array(poles, object)[(scores > 0).astype(int)]
     scores = scores.round(4) + 0.0
     return zip(np.where(np.abs(scores) < NEUTRAL_BAND, "neutral", names).tolist(), scores.tolist(), strict=True)

@@ -1,7 +1,7 @@
 """The segmentation ranker (§4.2) on padded candidates, as pure functions."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,8 +12,8 @@ from jaxtyping import Array, ArrayLike, Bool, Float
 class PaddedCandidates(NamedTuple):
     """The ranker's features for each candidate. `real` is false for padding."""
 
-    features: Float[ArrayLike, "*texts candidates features"]
-    real: Bool[ArrayLike, "*texts candidates"]
+    features: Float[Any, "*texts candidates features"]
+    real: Bool[Any, "*texts candidates"]
 
 
 def score(weights: Float[Array, "features"], candidates: PaddedCandidates) -> Float[Array, "candidates"]:

@@ -75,14 +75,17 @@ class Autoencoder(Reader):
             parents = unit_length(jnp.tanh(pairs @ encoder))
             return parents, jnp.sum((parents @ decoder - pairs) ** 2, axis=-1) / 2
 
-        def step(nodes: Array, done: Array) -> tuple[Array, tuple[Array, Array]]:
+        def step(nodes: Array, done: Array) -> tuple[Array, Any]:
             following, left = jnp.roll(nodes, -1, axis=0), lengths - 1 - done
             errors = jax.lax.stop_gradient(join(jnp.concatenate([nodes, following], axis=-1))[1])
             best = jnp.argmin(jnp.where(place < left, errors, jnp.inf), axis=0)
             chosen = (place == best)[..., None]
             parent, error = join(jnp.concatenate([(nodes * chosen).sum(0), (following * chosen).sum(0)], axis=-1))
             joined = jnp.where(chosen, parent[None], jnp.where((place < best)[..., None], nodes, following))
-            return jnp.where((left > 0)[None, :, None], joined, nodes), (parent * (left > 0)[:, None], error * (left > 0))
+            return jnp.where((left > 0)[None, :, None], joined, nodes), (
+                parent * (left > 0)[:, None],
+                error * (left > 0),
+            )
 
         leaves = unit_length(nn.Dense(self.size)(inputs)) * real[..., None]
         nodes, (parents, errors) = jax.lax.scan(step, leaves, jnp.arange(len(real) - 1))

@@ -79,7 +79,7 @@ def _preconditioner(design: Design, curvature: Rows, spread: Vector) -> Callable
 def _newton_step(design: Design, curvature: Rows, spread: Vector, gradient: Vector, ease: Any) -> tuple[Vector, Rows]:
     """The step, and how it moves the margins."""
 
-    def conjugate(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+    def conjugate(carry: Any) -> Any:
         count, step, moved, residual, direction, size = carry
         weights = spread * direction
 
@@ -116,7 +116,7 @@ def _solve(design: Design, signs: Rows, costs: Rows, problem: Problem) -> tuple[
 
     ease = _preconditioner(design, 2 * costs * jnp.maximum(slack(margins) > 0, 0.1), spread)
 
-    def newton(carry: tuple[Array, ...]) -> tuple[Array, ...]:
+    def newton(carry: Any) -> Any:
         count, offset, margins, value, _ = carry
         pull, _ = _over_chunks(
             design,

@@ -17,7 +17,7 @@ class Ballot(NamedTuple):
     margins: Float[np.ndarray, "texts classes"]
 
     @classmethod
-    def count(cls, margins: Float[np.ndarray, "voters classes"], voters: Int[np.ndarray, "texts"]) -> "Ballot":
+    def of(cls, margins: Float[np.ndarray, "voters classes"], voters: Int[np.ndarray, "texts"]) -> "Ballot":
         votes = np.eye(margins.shape[1])[margins.argmax(axis=1)]
         first = ragged.starts(voters)
         return cls(*(np.add.reduceat(each, first, dtype=np.float64) / voters[:, None] for each in (votes, margins)))

@@ -19,7 +19,7 @@ def best_splits(scores: Float[Array, "first last batch"]) -> Int[Array, "width f
     def grow(charts: tuple[Array, Array], width: Array) -> tuple[tuple[Array, Array], Array]:
         # by_first[k, i] and by_last[size - 1 - k, i] score the k + 1 words that begin, or end, at i.
         by_first, by_last = charts
-        right = jnp.roll(by_last, (width - 1, 1 - width), (0, 1))
+        right = jnp.roll(by_last, jnp.stack([width - 1, 1 - width]), (0, 1))
         totals = jnp.where((place < width - 1)[:, None, None], by_first + right, -jnp.inf)
         best = totals.max(axis=0) + scores[place, jnp.minimum(place + width - 1, size - 1)]
         charts = by_first.at[width - 1].set(best), by_last.at[size - width].set(jnp.roll(best, width - 1, 0))

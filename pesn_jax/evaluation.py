@@ -18,7 +18,7 @@ from phrasewise_core.metrics import Outcomes
 def measure(
     split: Split, forest: Forest, probabilities: Float[np.ndarray, "nodes classes"], classes: Sequence[str]
 ) -> tuple[dict[str, Any], dict[str, Outcomes]]:
-    """The metrics, and the decisions behind the two accuracies. In a table each text counts as one root and one node."""
+    """The metrics, and the decisions behind the two accuracies. A table's text is one root and one node."""
     texts = text_probabilities(forest, probabilities, split.sentence_counts, classes)
     gold = forest.labels[forest.roots] if split.text_labels is None else split.text_labels
     scored = np.flatnonzero(gold != UNLABELLED)

@@ -60,7 +60,7 @@ def prepare(config: ConfigDict) -> Experiment:
         words, merged, own, found = _load_sources(config, splits)
         credits |= found
         encoder = Encoder((), config.words.lower_case, words, merged).grown(splits["train"].trees)
-        sizes = {
+        sizes: dict[str, Any] = {
             "prior_size": priors.encoded_size(merged),
             "feature_size": priors.encoded_size(words),
             "classes": len(classes),
@@ -82,9 +82,8 @@ def prepare(config: ConfigDict) -> Experiment:
     }
     for name, forest in forests.items():
         if model.network.merges and (short := np.isin(forest.lengths, _TREEBANK_LENGTHS)).any():
-            log.info(
-                f"Priors cover {forest.priors[short].any(axis=1).mean():.1%} of the two- and three-word nodes in {name}."
-            )
+            covered = forest.priors[short].any(axis=1).mean()
+            log.info(f"Priors cover {covered:.1%} of the two- and three-word nodes in {name}.")
     hashes: dict[str, Any] = {
         key: [credit.hash for credit in credits.get(key, [])] for key in [*_SOURCE_KEYS, "parser"]
     }

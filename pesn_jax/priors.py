@@ -78,7 +78,7 @@ def word_features(sources: Sequence[Source], words: Sequence[str]) -> Float[np.n
     for source in sources:
         rows = source.table.index.word_rows(words)
         found = source.values(rows)
-        for word in np.flatnonzero(rows == 0):
+        for word in np.flatnonzero(rows == 0).tolist():
             if "-" in words[word] or "/" in words[word]:
                 parts = source.table.index.word_rows(words[word].replace("/", "-").split("-"))
                 if parts.any():

@@ -45,7 +45,7 @@ class Settings(NamedTuple):
             config.dropout.unknown,
             config.root_weight,
         ]
-        return cls(seed, *map(np.float32, rates), {name: np.float32(value) for name, value in config.penalty.items()})  # type: ignore[call-arg]
+        return cls(seed, *map(np.float32, rates), {name: np.float32(value) for name, value in config.penalty.items()})  # type: ignore[call-arg, arg-type]
 
 
 class State(NamedTuple):
@@ -192,7 +192,7 @@ def _train_chunk(
         if trainer.fixed_steps:
             packed = packed._replace(step_count=None)
         if not trainer.vectorise:
-            return jax.lax.map(lambda each: member(*each, trees), (state, settings, packed))
+            return jax.lax.map(lambda each: member(each[0], each[1], each[2], trees), (state, settings, packed))
         # One step count for all members keeps the loop itself out of the vmap.
         packed = packed._replace(step_count=jax.tree.map(lambda count: count.max(axis=0), packed.step_count))
         axes = Packed(*[0] * 7, step_count=None)  # type: ignore[misc, arg-type]

@@ -101,7 +101,8 @@ def _parse(name: str, command: Command, words: Sequence[str]) -> Call:
             ]
             bound = {} if isinstance(default, str) else {"lower_bound": 0}
             define(flag, default, text, flag_values=values, module_name=__name__, **bound)
-    overrides, known, arguments = {}, [name], []
+    overrides, known = {}, [name]
+    arguments: list[str] = []
     rest = iter(words)
     for word in rest:
         if word == "--":

@@ -52,7 +52,9 @@ def show_scores(found: Mapping[str, Any], title: str) -> None:
     from phrasewise_core.console import printable
 
     names = [Text(printable(name)) for name in found["labels"]]
-    table = Table("gold", "precision", "recall", "F1", *(Text("as\n") + name for name in names), box=None)
+    table = Table("gold", "precision", "recall", "F1", box=None)
+    for name in names:
+        table.add_column(Text("as\n") + name)
     for name, scores, counts in zip(names, found["per_class"].values(), found["confusion"], strict=True):
         table.add_row(name, *(f"{scores[key]:.3f}" for key in ("precision", "recall", "f1")), *map(str, counts))
     summary = ", ".join(f"{key} {value:.4f}" for key, value in found.items() if isinstance(value, float))

@@ -76,7 +76,8 @@ def _table(path: Path, options: TableOptions, labelled: bool) -> Iterator[Corpus
                 name = labels.name_labels({raw: line}, options.label_map, table.name, use_rules=False)[raw]
                 if name not in labels.FIVE:
                     raise UserError(
-                        f"{table.name}, line {line}: is the label {raw!r} positive or negative? Say with --label_map=OLD:NEW."
+                        f"{table.name}, line {line}: is the label {raw!r} positive or negative? "
+                        "Say with --label_map=OLD:NEW."
                     )
                 signs[raw] = labels.sign(name)
             yield cells[text], signs[raw]

@@ -65,7 +65,7 @@ def load_examples(name: str, options: TableOptions) -> Examples:
 def split_examples(
     train: Examples, held: dict[str, Examples], classes: Sequence[str], dev_share: float
 ) -> dict[str, Examples]:
-    """The splits under `classes`, with no held-out text left in training and a dev split cut from it if none is given."""
+    """The splits under `classes`, with no held-out text left in training. A missing dev split is cut from it."""
     held = {split: examples.within(classes) for split, examples in held.items()}
     train = train.within(classes)
     unseen = train.without(held.values())

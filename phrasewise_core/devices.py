@@ -36,7 +36,7 @@ def start(platform: str, cache: Path, coordinator: str = "", process_count: int 
             ) from error
     elif process_count > 1:
         raise UserError("--process_count needs --coordinator=HOST:PORT, the address of process 0.")
-    if not jax.config.jax_compilation_cache_dir and os.access(
+    if not jax.config.values["jax_compilation_cache_dir"] and os.access(
         next(p for p in [cache, *cache.parents] if p.exists()), os.W_OK
     ):
         jax.config.update("jax_compilation_cache_dir", str(cache))
@@ -59,7 +59,8 @@ def on_cpu() -> bool:
 
 def data_mesh(parallel: bool) -> Mesh:
     """Every device of every host if `parallel`, else just the default device."""
-    devices = jax.devices() if parallel else [jax.config.jax_default_device or jax.local_devices()[0]]
+    default = jax.config.jax_default_device  # type: ignore[attr-defined]
+    devices = jax.devices() if parallel else [default or jax.local_devices()[0]]
     return Mesh(np.array(devices), (DATA_AXIS,))
 
 

@@ -71,7 +71,7 @@ class Lexicon:
 
     @classmethod
     def from_arrays(cls, arrays: storage.Arrays) -> "Lexicon":
-        return cls(**arrays | {"index": PhraseIndex.from_arrays(arrays["index"])})
+        return cls(PhraseIndex.from_arrays(arrays["index"]), arrays["scores"], arrays["counts"])
 
 
 def write_lexicon(entries: Iterable[Entry], path: PathLike) -> None:

@@ -41,7 +41,7 @@ def pad_rows(array: Shaped[np.ndarray, "rows ..."], size: int, fill: float = 0) 
     return padded
 
 
-def round_up(size: int, multiple: int) -> int:
+def round_up(size: float, multiple: int) -> int:
     return max(1, -(-int(size) // multiple)) * multiple
 
 

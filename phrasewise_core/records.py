@@ -61,7 +61,8 @@ def csv_records(lines: Iterable[str], separator: str, name: str, strict: bool = 
             line = reader.line_num + 1
     except csv.Error as error:
         raise UserError(
-            f'{name}, line {line}: the quotes do not balance ({error}). Put the cell in quotes and write each " in it as "".'
+            f"{name}, line {line}: the quotes do not balance ({error}). "
+            'Put the cell in quotes and write each " in it as "".'
         ) from error
 
 

@@ -52,13 +52,14 @@ class Report:
         """Yields Matplotlib axes, and saves them as `name`.png."""
         import matplotlib as mpl
         from matplotlib.figure import Figure
+        from matplotlib.rcsetup import cycler
 
         style = {
-            "axes.prop_cycle": mpl.cycler(color=COLOURS),
+            "axes.prop_cycle": cycler(color=COLOURS),
             "axes.spines.top": False,
             "axes.spines.right": False,
             "text.parse_math": False,
-        }  # type: ignore[attr-defined]
+        }
         with mpl.rc_context(style):  # type: ignore[arg-type]
             figure = Figure(size, layout="constrained")
             yield figure.subplots(1, panels)

@@ -88,7 +88,7 @@ def _start_worker(cores: Sequence[int], device: int, platform: str) -> None:
 
 
 class _Worker:
-    """On a CPU, a process with cores of its own. One process must hold all of a host's accelerators, so there it is a thread."""
+    """A process with cores of its own or, since one process must hold all of a host's accelerators, a thread."""
 
     def __init__(self, number: int, count: int) -> None:
         self._number, self._count = number, count

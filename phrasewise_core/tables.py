@@ -83,7 +83,7 @@ def open_table(path: PathLike, options: TableOptions, labelled: bool) -> Iterato
             if may_be_lines and len(layout.columns) == 1:
                 yield _from_lines(lines, name)
             else:
-                yield _table(name, layout, _split(lines, separator, len(layout.columns), name))
+                yield _table(name, layout, _split(lines, separator, layout, name))
         elif may_be_lines:
             yield _from_lines(lines, name)
         else:
@@ -116,8 +116,14 @@ def _json_records(lines: Iterator[str], preview: list[str], name: str) -> Iterat
         yield number, [cells.get(key, "") for key in keys]
 
 
-def _split(lines: Iterator[str], separator: str, width: int, name: str) -> Iterator[Record]:
-    return records.tab_records(lines, width) if separator == "\t" else records.csv_records(lines, separator, name)
+def _split(lines: Iterator[str], separator: str, layout: Layout, name: str) -> Iterator[Record]:
+    """In SemEval's layouts the text runs to the end of the line, tabs and all."""
+    if separator != "\t":
+        return records.csv_records(lines, separator, name)
+    found, last = records.tab_records(lines, len(layout.columns)), len(layout.columns) - 1
+    if layout.header_line or layout.text != last:
+        return found
+    return ((line, [*cells[:last], "\t".join(cells[last:]).rstrip("\t")]) for line, cells in found)
 
 
 def _find_separator(preview: list[str], name: str, options: TableOptions, labelled: bool) -> tuple[str, Layout] | None:
@@ -140,7 +146,7 @@ def _named(layout: Layout) -> tuple[bool, int]:
 
 def _find_layout(preview: list[Record], name: str, options: TableOptions, labelled: bool) -> Layout | None:
     rows = [(line, cells) for line, cells in preview if any(cell.strip() for cell in cells)]
-    headers = []
+    headers: list[tuple[int, list[str], list[int], list[int]]] = []
     for line, cells in rows[:20]:
         columns = [cell.strip() for cell in cells]
         if any(map(is_standard, columns)) and not any(fold(cell) in _LABEL_NAMES for cell in columns) and headers:

@@ -147,5 +147,6 @@ def split_sentences(text: str, tokens: list[Token]) -> list[list[Token]]:
         opens |= bool(gap) and token.text in ('"', "``", "(") and text[token.end : token.end + 1].isupper()
         if (ended and opens) or gap.count("\n") > 1:
             sentences.append([])
+            ended = False
         sentences[-1].append(token)
     return sentences if tokens else []

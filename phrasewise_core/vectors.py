@@ -7,6 +7,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
+import numpy.typing as npt
 from jaxtyping import Float, Int, Shaped
 
 from phrasewise_core import storage
@@ -14,6 +15,8 @@ from phrasewise_core.errors import UserError
 from phrasewise_core.files import PathLike, open_output, read_lines
 from phrasewise_core.ngrams import PhraseIndex, Words
 from phrasewise_core.tokens import normalise
+
+_COLUMNS = ("matrix", "scale", "counts", "association")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Vectors:
     ) -> "Vectors":
         index, rows = PhraseIndex.build(phrases)
 
-        def spread(values: np.ndarray | float, dtype: type, *shape: int) -> np.ndarray:
+        def spread(values: npt.ArrayLike, dtype: type, *shape: int) -> np.ndarray:
             full: np.ndarray = np.zeros((len(index), *shape), dtype)
             full[rows] = values
             return full
@@ -83,7 +86,7 @@ class Vectors:
 
     @classmethod
     def from_arrays(cls, arrays: storage.Arrays) -> "Vectors":
-        return cls(**arrays | {"index": PhraseIndex.from_arrays(arrays["index"])})
+        return cls(PhraseIndex.from_arrays(arrays["index"]), *(arrays[name] for name in _COLUMNS))
 
     def export_word2vec(self, path: PathLike) -> None:
         """Writes word2vec's text format. `_` joins words, so a word's own is written `%5F`."""
@@ -91,7 +94,7 @@ class Vectors:
         phrases = self.index.phrases()
         with open_output(path) as stream:
             stream.write(f"{len(rows)} {self.size}\n")
-            for row in rows:
+            for row in rows.tolist():
                 name = "_".join(word.replace("%", "%25").replace("_", "%5F") for word in phrases[row])
                 stream.write(f"{name} {' '.join(map('{:.6g}'.format, self.at(row).tolist()))}\n")
 

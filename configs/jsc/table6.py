@@ -1,0 +1,43 @@
+"""Table 6 of the paper, and one more row trained on a sample of the paper's size.
+
+jsc-jax sweep --config=table6 --workdir=runs/table6
+
+SentiStrength is closed, so VADER has its place. Without the tweets corpus, run `download sentiment140`
+and write that name for `tweets` below.
+"""
+
+import jsc_jax
+
+NRC = ("CF", "lexicon_pairs", "ngrams", "characters")
+# Rows without a ranker or a network have nothing random in them, so they run once.
+WORDS = {"beam": 1, "rounds": 1, "seeds": 1}
+PLAIN = WORDS | {"lexicons": (), "classifier.features": ("ngrams",)}
+DISTANT = PLAIN | {"data.train": "tweets", "classifier.min_count": 3}
+
+ROWS = {
+    "DistSuper + unigram": (61.74, DISTANT | {"features.ngrams": 1}),
+    "DistSuper + 5-gram": (63.92, DISTANT | {"features.ngrams": 5}),
+    "SVM + unigram": (74.50, PLAIN | {"features.ngrams": 1}),
+    "SVM + 5-gram": (74.97, PLAIN | {"features.ngrams": 5}),
+    "Recursive autoencoder": (
+        75.42,
+        {"beam": 1, "lexicons": (), "classifier.kind": "none", "network.kind": "autoencoder", "network.size": 32},
+    ),
+    "NBSVM": (75.28, PLAIN | {"classifier.kind": "nbsvm", "features.ngrams": 2}),
+    "VADER": (None, PLAIN | {"classifier.kind": "sum", "classifier.features": ("vader",)}),
+    "SSWE-u": (84.98, PLAIN | {"vectors": ("sswe:tweets",), "classifier.features": ("PF",)}),
+    "NRC": (84.73, WORDS | {"features.negation": True, "features.ngrams": 4, "classifier.features": NRC}),
+    "NRC + PF": (84.75, WORDS | {"features.negation": True, "features.ngrams": 4, "classifier.features": (*NRC, "PF")}),
+    "JSC": (85.51, {}),
+    "JSC, the paper's training size": (85.51, {"data.limit": ("positive:2642", "negative:994")}),
+}
+PAPER = {name: {"macro_f1": score / 100} for name, (score, _) in ROWS.items() if score}
+BASELINES = dict.fromkeys(ROWS, "JSC")
+
+
+def get_config():
+    return jsc_jax.get_config("paper", {"seeds": 3})
+
+
+def get_sweep():
+    return {name: changes for name, (_, changes) in ROWS.items()}

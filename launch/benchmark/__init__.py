@@ -1,0 +1,1 @@
+"""phrasewise beside its peers, on the same work. Run `python -m launch.benchmark --help`."""

@@ -1,0 +1,96 @@
+"""Training and prediction on the treebank: PESN, CoreNLP and DistilBERT."""
+
+import re
+import subprocess
+import tempfile
+from argparse import Namespace
+from typing import Any
+
+from launch.benchmark.timing import Timing, repeat
+from pesn_jax import Tree, get_config, load, read_trees
+from phrasewise_core import catalogue
+
+
+def _test_trees() -> list[Tree]:
+    return read_trees(catalogue.paths("sst")[2])
+
+
+def epoch_flops(trees: list[Tree], size: int = 25) -> float:
+    """The tensor's product at every inner node, once forwards and once for its gradient."""
+    return 2 * 2.0 * (2 * size) ** 2 * size * sum(len(tree.words) - 1 for tree in trees)
+
+
+def _epoch(changes: dict[str, Any], copies: int = 1) -> Timing:
+    from pesn_jax.experiment import prepare
+    from pesn_jax.trainer import Settings, Trainer
+    from pesn_jax.training import stack
+
+    config = get_config("rntn", {"parser": "", **changes})
+    experiment = prepare(config)
+    trees, trainer = experiment.splits["train"].trees * copies, Trainer.of(experiment.model.network, [config])
+    forest = experiment.model.encoder.encode(trees)
+    settings = stack([Settings.of(config, member) for member in range(config.members)])
+    state = stack([trainer.start(params) for params in experiment.first_params(settings.seed.tolist())])
+
+    def epoch(number: int) -> None:
+        nonlocal state
+        state, _ = trainer.epoch(state, settings, forest, number)
+
+    times = 5 if config.members == copies == 1 else 1
+    return repeat(epoch, times, len(trees) * config.members, epoch_flops(trees) * config.members)
+
+
+def rntn_epoch(options: Namespace) -> Timing:
+    return _epoch({})
+
+
+def rntn_tenfold(options: Namespace) -> Timing:
+    return _epoch({}, copies=10)
+
+
+def confined_epoch(options: Namespace) -> Timing:
+    return _epoch({"model.merge": "confined", "priors.binned": ("nrc-hashtag@2",)})
+
+
+def rntn_32_seeds(options: Namespace) -> Timing:
+    return _epoch({"members": 32})
+
+
+def torch_epoch(options: Namespace) -> Timing:
+    from launch.benchmark.torch_rntn import Trainer
+
+    trees = read_trees(catalogue.paths("sst")[0])
+    return repeat(Trainer(trees).epoch, 2, len(trees), epoch_flops(trees))
+
+
+def corenlp_epoch(options: Namespace) -> Timing:
+    """The second epoch by CoreNLP's own clock, so that Java's warm-up does not count."""
+    if not options.corenlp:
+        raise LookupError("give --corenlp=CLASSPATH")
+    path = catalogue.paths("sst")[0]
+    with tempfile.TemporaryDirectory() as folder:
+        command = ["java", "-Xmx6g", "-cp", options.corenlp, "edu.stanford.nlp.sentiment.SentimentTraining", "-train"]
+        command += ["-trainPath", str(path), "-numHid", "25", "-batchSize", "27", "-epochs", "2", "-nThreads", "2"]
+        log = subprocess.run([*command, "-model", f"{folder}/model.ser.gz"], capture_output=True, text=True, check=True)
+    ends = {int(n): int(ms) / 1000 for n, ms in re.findall(r"Finished epoch (\d+) .* time (\d+) ms", log.stderr)}
+    trees = read_trees(path)
+    return Timing(ends[1] - ends[0], len(trees), max(0.0, 2 * ends[0] - ends[1]), epoch_flops(trees))
+
+
+def pesn_on_trees(options: Namespace) -> Timing:
+    model, trees = load(options.pesn_model), _test_trees()
+    return repeat(lambda _: model.predict_trees(trees), 9, len(trees))
+
+
+def pesn_on_text(options: Namespace) -> Timing:
+    model, texts = load(options.pesn_model), [tree.text for tree in _test_trees()]
+    return repeat(lambda _: model.predict(texts), 5, len(texts))
+
+
+def distilbert(options: Namespace) -> Timing:
+    """The pipeline as it comes, on every fourth test sentence."""
+    from transformers import pipeline
+
+    classify: Any = pipeline("text-classification", "distilbert-base-uncased-finetuned-sst-2-english")
+    texts = [tree.text for tree in _test_trees()[::4]]
+    return repeat(lambda _: classify(texts), 1, len(texts))

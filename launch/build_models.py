@@ -1,0 +1,99 @@
+"""Rebuilds the bundled models in phrasewise_core/bundled. It needs the corpora that docs/model_card.md lists.
+
+python -m launch.build_models runs/bundle [vectors] [parser] [jsc] [pesn]
+"""
+
+import dataclasses
+import re
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Bool
+
+import jsc_jax
+import pesn_jax
+from pesn_jax.parser_training import bracket_f1, train_parser
+from phrasewise_core import catalogue, console, resources, storage
+from phrasewise_core.console import log
+from phrasewise_core.ngrams import PhraseIndex
+from phrasewise_core.vectors import Vectors
+
+JSC, PESN = storage.BUNDLED / "jsc-english", storage.BUNDLED / "pesn-english"
+_PRIVATE = re.compile(r"@|https?|www|\d{5}|\.com")
+
+
+def _public(index: PhraseIndex) -> Bool[np.ndarray, "rows"]:
+    return np.array([not _PRIVATE.search(" ".join(phrase)) for phrase in index.phrases()])
+
+
+def _common(vectors: Vectors, word_count: int, phrase_count: int) -> Vectors:
+    """Without handles, links and rare strings, and with the commonest first."""
+    floor = np.where(vectors.index.lengths() > 1, phrase_count, word_count)
+    rows = np.flatnonzero((vectors.counts >= floor) & (vectors.scale > 0) & _public(vectors.index))
+    return vectors.select(rows[np.argsort(-vectors.counts[rows], kind="stable")]).compact()
+
+
+def _replace(folder: Path, parts: dict[str, storage.Arrays]) -> None:
+    """Until the model is trained, its folder holds just the parts that training looks for there."""
+    shutil.rmtree(folder, ignore_errors=True)
+    storage.save(folder, "vectors", {}, parts)
+
+
+def vectors(workdir: Path) -> None:
+    _replace(
+        JSC, {"vectors": _common(resources.load_vectors("skipgram:tweets+reviews", "tweet")[0], 20, 25).to_arrays()}
+    )
+    _replace(PESN, {"vectors": _common(resources.load_vectors("skipgram:reviews", "treebank")[0], 10, 10).to_arrays()})
+
+
+def parser(workdir: Path) -> None:
+    train, dev, test = map(pesn_jax.read_trees, catalogue.paths("sst"))
+    english, _ = resources.load_vectors("english", "treebank")
+    trained = train_parser(train, dev, english.select(np.arange(1, 16_000), 64).compact(), epochs=16)
+    log.info(f"Test bracket F1: {bracket_f1(test, trained.parse([tree.words for tree in test])):.4f}")
+    _replace(PESN, {"vectors": english.to_arrays(), "parser": trained.to_arrays()})
+
+
+def jsc(workdir: Path) -> None:
+    jsc_jax.train_and_evaluate(jsc_jax.get_config("english"), workdir / "jsc")
+    model = jsc_jax.load(workdir / "jsc")
+    shutil.rmtree(JSC)
+    model.save(JSC)
+
+
+def pesn(workdir: Path) -> None:
+    pesn_jax.train_and_evaluate(pesn_jax.get_config("english"), workdir / "pesn")
+    model = pesn_jax.load(workdir / "pesn")
+    encoder = model.encoder
+
+    def public(source: pesn_jax.priors.Source) -> pesn_jax.priors.Source:
+        table = source.table
+        return (
+            source
+            if isinstance(table, Vectors)
+            else dataclasses.replace(source, table=table.keep(_public(table.index)))
+        )
+
+    # The treebank's own rare words become the unknown word.
+    kept = np.flatnonzero(encoder.word_sources[0].table.index.word_rows(encoder.vocabulary))
+    encoder = dataclasses.replace(
+        encoder,
+        vocabulary=[encoder.vocabulary[row] for row in kept.tolist()],
+        word_sources=[*map(public, encoder.word_sources)],
+        prior_sources=[*map(public, encoder.prior_sources)],
+    )
+    params = model.params | {"words": np.asarray(model.params["words"])[:, np.append(0, kept + 1)].astype(np.float16)}
+    network = dataclasses.replace(model.network, vocabulary_size=len(kept) + 1)
+    shutil.rmtree(PESN)
+    dataclasses.replace(model, encoder=encoder, params=params, network=network).save(PESN)
+
+
+if __name__ == "__main__":
+    steps = {step.__name__: step for step in (vectors, parser, jsc, pesn)}
+    if len(sys.argv) < 2 or not set(sys.argv[2:]) <= set(steps):
+        sys.exit(__doc__)
+    console.show_logs()
+    for name in sys.argv[2:] or steps:
+        steps[name](Path(sys.argv[1]))

@@ -1,0 +1,122 @@
+import csv
+import io
+import itertools
+import json
+import subprocess
+import sys
+
+import pytest
+
+from phrasewise_core import labels
+
+ODD = [
+    "",
+    "😍",
+    "映画はとても良かった",
+    "zzxq qqzx",
+    "I don’t love it &amp; 👍🏽",
+    "\x1b[31m<script>x</script>",
+    "=1+1",
+]
+
+
+def records(done):
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def test_record_n_answers_line_n(run, program, tmp_path):
+    (tmp_path / "in.txt").write_text("".join(f"{text}\n" for text in ODD), "utf-8")
+    found = records(run(program.name, "predict", f"--input={tmp_path}/in.txt", "--format=jsonl"))
+    assert [each["text"] for each in found] == ODD
+    assert found[0]["label"] == "neutral"
+    for each in found:
+        assert sum(each["probabilities"].values()) == pytest.approx(1)
+        assert each["label"] == max(each["probabilities"], key=each["probabilities"].get)
+        assert all(phrase["text"] == each["text"][phrase["start"] : phrase["end"]] for phrase in each["phrases"])
+
+
+def test_the_bundled_models_read_plain_cases(program):
+    texts = ["What a wonderful film!", "This was a waste of time.", "The food is not good."]
+    assert [labels.sign(found.label) for found in program.package.load().predict(texts)] == [1, -1, -1]
+
+
+def test_spelling_and_neighbours_change_nothing(program):
+    model = program.package.load()
+    (alone,) = model.predict("I don't love it, so good & cheap")
+    review, sentence = "The acting was fine. " * 625, "very " * 199 + "good"
+    found = model.predict([review, "I don’t love it\\u002c so good &amp; cheap", sentence])
+    assert found[1].probabilities == pytest.approx(alone.probabilities, abs=1e-4)
+    assert [max(phrase.end for phrase in found[n].phrases) for n in (0, 2)] == [len(review) - 1, len(sentence)]
+
+
+def test_a_stream_reads_only_a_little_ahead(program):
+    taken = itertools.count()
+    stream = program.package.load().predict_stream("fine ." for _ in zip(range(10**6), taken, strict=False))
+    assert next(stream).text == "fine ."
+    assert next(taken) < 100_000
+
+
+def test_csv_keeps_columns_and_defuses_formulas(run, program, tmp_path):
+    (tmp_path / "in.csv").write_text('id;Text\n-7;=1+1\n8;"a great\nfilm"\n')
+    header, *rows = csv.reader(
+        io.StringIO(run(program.name, "predict", f"--input={tmp_path}/in.csv", "--format=csv").stdout)
+    )
+    assert header == ["id", "Text", "predicted_label", *(f"p_{name}" for name in program.package.load().labels)]
+    assert [row[:2] for row in rows] == [["-7", "'=1+1"], ["8", "a great\nfilm"]]
+
+
+def test_text_stays_text_in_the_page_and_the_terminal(run, program):
+    page, shown = (run(program.name, "predict", f"--format={kind}", *ODD).stdout for kind in ("html", "text"))
+    assert "<script" not in page and "&lt;" in page and page.count("<section>") == len(ODD)
+    assert "\x1b" not in shown + page and "script" in shown
+    assert "<section>" in program.package.load().predict("a must see")[0]._repr_html_()
+
+
+def test_a_failure_leaves_the_earlier_output_and_the_input(run, program, tmp_path):
+    (tmp_path / "in.txt").write_text("fine\n" + "a " * 30_000)
+    (tmp_path / "out.csv").write_text("earlier")
+    done = run(program.name, "predict", f"--input={tmp_path}/in.txt", f"--output={tmp_path}/out.csv")
+    assert done.returncode == 2 and "in.txt, line 2" in done.stderr
+    assert (tmp_path / "out.csv").read_text() == "earlier"
+    assert (
+        "overwrite" in run(program.name, "predict", f"--input={tmp_path}/in.txt", f"--output={tmp_path}/in.txt").stderr
+    )
+
+
+def test_a_closed_pipe_ends_quietly(program):
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([*program.command, "predict", "--input=-"], **pipes) as child:
+        child.stdout.close()
+        child.stdin.write(b"fine .\n" * 500)
+        child.stdin.close()
+        assert child.stderr.read().decode().splitlines()[1:] == []
+    assert child.returncode == 141
+
+
+def test_importing_is_silent_and_predicting_is_light():
+    script = """
+import sys, jsc_jax, pesn_jax
+assert "jax" not in sys.modules and "absl.flags" not in sys.modules
+jsc_jax.load().predict("ok"), pesn_jax.load().predict("ok")
+assert not {"gensim", "orbax", "matplotlib", "sklearn"} & set(sys.modules)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["predict", "ok", "--platform=tpu"], "finds no TPU"),
+        (["predict", "ok", "--formt=csv"], "Did you mean --format"),
+        (["predict", "ok", "--model=nowhere"], "bundled model"),
+        (["train", "--workdir=unused", "--config.sede=1"], "Did you mean seed"),
+        (["train", "--workdir=unused", "--config.data.dev_share=2"], "between 0 and 1"),
+        (["evaluate", "--input=nowhere.csv"], "nowhere.csv"),
+    ],
+)
+def test_a_mistake_ends_in_status_2_and_a_remedy(run, program, words, message):
+    done = run(program.name, *words)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert message in done.stderr

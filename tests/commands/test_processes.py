@@ -1,0 +1,115 @@
+"""Runs that are killed, swept, or spread over devices and processes."""
+
+import csv
+import json
+import os
+import random
+import signal
+import socket
+import subprocess
+import time
+
+import pytest
+
+from phrasewise_core import storage
+
+TEXTS = ["the film is not bad", "this soup was a waste of time"]
+SWEEP = """
+import jsc_jax
+
+def get_config():
+    return jsc_jax.get_config("", {"seeds": 2, "beam": 4, "top": 3, "classifier.cost": 0.1})
+
+def get_sweep():
+    return {"joint": {}, "broken": {"vectors": "nowhere"}, "words": {"beam": 1}}
+"""
+
+
+def start(command, **options):
+    return subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True, **options
+    )
+
+
+def finish(child, status=0):
+    _, log = child.communicate(timeout=400)
+    assert child.returncode == status, log.decode()
+
+
+def interrupt(command, folder, sign, chance):
+    """Starts a command, and stops it at a random moment after one more checkpoint has appeared."""
+
+    def checkpoints():
+        return {path for path in folder.glob("**/metrics.jsonl") for path in [(path, path.stat().st_size)] if path[1]}
+
+    earlier, child = checkpoints(), start(command)
+    while child.poll() is None and checkpoints() <= earlier:
+        time.sleep(0.005)
+    time.sleep(chance.uniform(0, 0.1))
+    os.killpg(child.pid, sign)
+    return child.communicate()[1].decode(), child.returncode
+
+
+def test_a_killed_run_ends_as_an_unbroken_one(run, program, tmp_path):
+    flags, chance = [*program.flags, f"--config.{program.steps}=12"], random.Random(0)
+    command = [*program.command, "train", f"--workdir={tmp_path}/broken", *flags]
+    log, status = interrupt(command, tmp_path, signal.SIGINT, chance)
+    assert status == 130 and "Traceback" not in log
+    assert interrupt(command, tmp_path, signal.SIGKILL, chance)[1] == -signal.SIGKILL
+    for name in ("broken", "whole"):
+        assert run(program.name, "train", f"--workdir={tmp_path}/{name}", *flags).returncode == 0
+    assert storage.content_hash(tmp_path / "broken") == storage.content_hash(tmp_path / "whole")
+    logs = [
+        [json.loads(line) | {"seconds": 0} for line in (tmp_path / name / "metrics.jsonl").read_text().splitlines()]
+        for name in ("broken", "whole")
+    ]
+    assert logs[0] == logs[1] and len(logs[0]) == 12
+
+
+@pytest.mark.parametrize("program", ["jsc"], indirect=True)
+def test_a_sweep_survives_a_kill_and_a_failed_run(program, trained, tmp_path):
+    (tmp_path / "sweep.py").write_text(SWEEP)
+    command = [
+        *program.command,
+        "sweep",
+        f"--config={tmp_path}/sweep.py",
+        f"--workdir={tmp_path}/out",
+        "--config.rounds=2",
+    ]
+    interrupt(command, tmp_path, signal.SIGKILL, random.Random(0))
+    finish(start(command), status=1)
+    rows = list(csv.DictReader((tmp_path / "out/table.csv").read_text().splitlines()))
+    assert [(row["setting"], row["status"]) for row in rows] == [("joint", "ok"), ("broken", "failed"), ("words", "ok")]
+    assert 0 < float(rows[2]["p_macro_f1"]) <= 1
+    assert (tmp_path / "out/scores.png").read_bytes().startswith(b"\x89PNG")
+    assert list((tmp_path / "out/joint/seed0/tensorboard").iterdir())
+    swept, alone = (
+        program.package.load(folder).predict(TEXTS) for folder in (tmp_path / "out/joint/seed0", trained("jsc"))
+    )
+    assert [each.label for each in swept] == [each.label for each in alone]
+
+
+@pytest.mark.parametrize("layout", ["devices", "processes"])
+def test_data_parallel_equals_one_device(program, trained, tmp_path, layout):
+    command = [
+        *program.command,
+        "train",
+        f"--workdir={tmp_path}",
+        "--config.data_parallel=true",
+        "--platform=cpu",
+        *program.flags,
+    ]
+    if layout == "devices":
+        children = [start(command, env=os.environ | {"JAX_NUM_CPU_DEVICES": "2"})]
+    else:
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            cluster = [f"--coordinator=127.0.0.1:{probe.getsockname()[1]}", "--process_count=2"]
+        children = [start([*command, *cluster, f"--process_id={number}"]) for number in range(2)]
+    for child in children:
+        finish(child)
+    assert json.loads((tmp_path / "results.json").read_text())["device"].startswith("2 x")
+    for spread, alone in zip(
+        *(program.package.load(each).predict(TEXTS) for each in (tmp_path, trained(program.name))), strict=True
+    ):
+        assert spread.probabilities == pytest.approx(alone.probabilities, abs=0.01)

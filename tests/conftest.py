@@ -1,0 +1,79 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+import jsc_jax
+import pesn_jax
+from jsc_jax import cli as jsc_cli
+from pesn_jax import cli as pesn_cli
+from phrasewise_core import catalogue
+
+ROOT = Path(__file__).parent.parent
+SMALL = {
+    "jsc": {"rounds": 2, "beam": 4, "top": 3, "classifier.cost": 0.1},
+    "pesn": {"epochs": 3, "model.size": 16, "optimiser.learning_rate": 0.01},
+}
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated(tmp_path_factory):
+    """Nothing reaches the user's cache, and child processes import this checkout."""
+    base = tmp_path_factory.getbasetemp()
+    os.environ["PHRASEWISE_CACHE"] = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
+    os.environ["PYTHONPATH"] = str(ROOT)
+    os.environ.setdefault("PHRASEWISE_DATA", str(ROOT.parent / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not (catalogue.data_dir() / "sst").is_dir() or not (catalogue.data_dir() / "semeval2013").is_dir():
+        pytest.skip("the real data is not in PHRASEWISE_DATA")
+    return catalogue.data_dir()
+
+
+@pytest.fixture(params=["jsc", "pesn"])
+def program(request):
+    """Each of the two programs, with the flags of a small run."""
+    name = request.param
+    return SimpleNamespace(
+        name=name,
+        package={"jsc": jsc_jax, "pesn": pesn_jax}[name],
+        small=SMALL[name],
+        flags=[f"--config.{key}={value}" for key, value in SMALL[name].items()],
+        steps={"jsc": "rounds", "pesn": "epochs"}[name],
+        command=[sys.executable, "-m", f"{name}_jax"],
+    )
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """`trained(name)` is the workdir of a small run on the sample."""
+    folder = tmp_path_factory.mktemp("trained")
+
+    def get(name):
+        package = {"jsc": jsc_jax, "pesn": pesn_jax}[name]
+        if not (folder / name).exists():
+            package.train_and_evaluate(package.get_config("", SMALL[name]), folder / name)
+        return folder / name
+
+    return get
+
+
+@pytest.fixture
+def run(capsys):
+    """Runs a command line in this process."""
+
+    def call(name, *words):
+        capsys.readouterr()
+        status = {"jsc": jsc_cli, "pesn": pesn_cli}[name].main([str(word) for word in words])
+        return subprocess.CompletedProcess(words, status, *capsys.readouterr())
+
+    return call
