@@ -105,7 +105,7 @@ class Ingredients:
     def _blank_pipeline(self) -> Pipeline:
         config, network = self.config, None
         if config.network.kind != "none":
-            inputs = [self.hashes[key] for key in ("vectors", "lexicons", "phrases.lexicon")]
+            inputs = [self.hashes["vectors"][0], self.hashes["phrases.lexicon"]]
             network = start_network(config, self.knowledge, self.classes, inputs)
         names = config.ranker.features, config.classifier.features if config.classifier.kind != "none" else ()
         top, blank = min(config.top, config.beam), np.zeros(0)

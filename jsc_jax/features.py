@@ -21,6 +21,7 @@ _SAD = re.compile(r">?[:;=]['^-]?(?:\(+|[\[/\\|s])|\)-?:|d:|</3+|-[_.]+-|>[_.]<|
 _ELONGATED = re.compile(r"([^\W\d_])\1\1")
 _MARKS = (re.compile(r"\.{2,}"), re.compile(r"\.*!+"), re.compile(r"\.*\?+"), re.compile(r"[.!?]*(?:!\?|\?!)[.!?]*"))
 _LONGEST_SPELLING = 30
+_PEAK_WEIGHT, _MEAN_WEIGHT = 0.4, 6.0  # Chosen by cross-validation on SemEval-2013's training split.
 
 
 def _per_text(lattice: Lattice, *marks: Bool[np.ndarray, "tokens"]) -> Dense:
@@ -36,9 +37,9 @@ def _per_unit(*columns: Any) -> np.ndarray:
 def embedding(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
     """PF: the maximum, minimum and mean of the units' vectors. A minimum is held as the maximum of the opposite."""
     vectors = knowledge.embed(lattice)
-    peaks = Dense.rounded("max", vectors, VECTOR_SPREAD / 16)
+    peaks = Dense.rounded("max", _PEAK_WEIGHT * vectors, _PEAK_WEIGHT * VECTOR_SPREAD / 16)
     yield peaks._replace(values=np.concatenate([peaks.values, -peaks.values], axis=1))
-    yield Dense("mean", vectors, 3.0)
+    yield Dense("mean", vectors, _MEAN_WEIGHT)
 
 
 def segmentation(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:

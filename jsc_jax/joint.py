@@ -18,7 +18,7 @@ from jsc_jax.experiment import Experiment
 from jsc_jax.functional import pad_batch
 from jsc_jax.pipeline import Pipeline, linear_margins
 from jsc_jax.ranker import PaddedCandidates, fit_ranker
-from jsc_jax.voting import Ballot
+from jsc_jax.voting import Ballot, calibrate
 from phrasewise_core import devices, ragged
 from phrasewise_core.console import log, track
 
@@ -46,6 +46,10 @@ class Joint:
         return self.experiment.splits["train"].numbers(self.experiment.model.labels)
 
     @functools.cached_property
+    def dev_gold(self) -> Int[np.ndarray, "texts"]:
+        return self.experiment.splits["dev"].numbers(self.experiment.model.labels)
+
+    @functools.cached_property
     def class_weights(self) -> Float[np.ndarray, "texts"]:
         """Inverse to the class's size raised to `balance`, with a mean of 1."""
         weights = np.bincount(self.gold)[self.gold] ** -self.config.classifier.balance
@@ -68,10 +72,7 @@ class Joint:
         return Ballot(*map(np.concatenate, zip(*ballots, strict=True)))
 
     def dev_score(self, pipeline: Pipeline) -> float:
-        classes = self.experiment.model.labels
-        return selection_score(
-            self.experiment.splits["dev"].numbers(classes), self.dev_ballot(pipeline).winners, classes
-        )
+        return selection_score(self.dev_gold, self.dev_ballot(pipeline).winners, self.experiment.model.labels)
 
     def blank(self) -> State:
         first = self.experiment.model.pipeline
@@ -90,11 +91,12 @@ class Joint:
             tried, weights = [], state.weights
             for cost in track(COSTS, "Choosing C", len(COSTS)):
                 weights = self._fit(rows, cost * self.class_weights, weights)
-                tried.append((self.dev_score(dataclasses.replace(pipeline, weights=weights, network=None)), weights))
-            # A score counts with its neighbours', which keeps a small dev split from picking a lucky one.
-            smooth = np.convolve(np.pad([score for score, _ in tried], 1, "edge"), [1, 3, 1], "valid")
-            best = np.flatnonzero(smooth == smooth.max())
-            best = best[len(best) // 2]
+                # Log loss is far steadier than F1 on a small dev split.
+                ballot = self.dev_ballot(dataclasses.replace(pipeline, weights=weights, network=None))
+                tried.append((calibrate(ballot, self.dev_gold)[1], weights))
+                best = min(range(len(tried)), key=lambda number: tried[number][0])
+                if len(tried) - best > 2:
+                    break
             state = state._replace(cost=np.array(COSTS[best]), weights=tried[best][1])
             log.info(f"Dev picks C = {COSTS[best]}.")
         return self._fit_classifier(state, rows)
@@ -145,8 +147,8 @@ class Joint:
             np.flatnonzero(hit.any(1) & (hit != (b.grid >= 0)).any(1)) for b, hit in zip(batches, hits, strict=True)
         ]
         count = sum(map(len, mixed))
-        # A quarter of the texts, half or all: three shapes at most, whatever the data's size.
-        shape = ragged.bucket(count, ragged.round_up(len(self.gold) // 4, 8 * self.mesh.size)), hits[0].shape[1]
+        # An eighth of the texts, a quarter, half or all: four shapes at most, whatever the data's size.
+        shape = ragged.bucket(count, ragged.round_up(len(self.gold) // 8, 8 * self.mesh.size)), hits[0].shape[1]
         features, real, hit = np.zeros((*shape, len(weights)), np.float16), np.zeros(shape, bool), np.zeros(shape, bool)
         first = 0
         for batch, texts, batch_hits in zip(batches, mixed, hits, strict=True):

@@ -11,7 +11,6 @@ from jaxtyping import Array, Float, Int
 
 from jsc_jax.candidates import Candidates
 from jsc_jax.knowledge import Knowledge
-from jsc_jax.lexicon_features import member_scores
 from jsc_jax.readers import READERS, Reader, Units
 from phrasewise_core import ragged, storage
 
@@ -31,10 +30,8 @@ class Windows:
     @classmethod
     def of(cls, candidates: Candidates, knowledge: Knowledge, ranks: Int[np.ndarray, "words"]) -> "Windows":
         lattice = candidates.lattice
-        scores = [member_scores(lattice, lexicon, False).sum(axis=0) / 2 for lexicon in knowledge.lexicons]
-        clues = np.stack([*scores, lattice.sizes - 1], axis=1, dtype=np.float32)
         rows = ranks[knowledge.vectors[0].index.word_rows(lattice.texts.words)][lattice.texts.tokens]
-        numbers = np.concatenate([knowledge.embed(lattice), clues], axis=1)
+        numbers = knowledge.embed(lattice)[:, : knowledge.vectors[0].size]
         return cls(
             numbers, lattice.of_members(rows + 1).T - 1, candidates.units, *ragged.pieces(candidates.counts, _WINDOW)
         )

@@ -24,7 +24,7 @@ class Units(NamedTuple):
 
 
 class Reader(nn.Module):
-    """A unit is its fixed numbers and the sum of its words' learned ones."""
+    """A unit is its pretrained vector and the sum of its words' learned ones."""
 
     size: int
     words: int

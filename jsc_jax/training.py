@@ -51,7 +51,7 @@ def train_on(
             run.record((state, best), {"round": number, "seconds": seconds, **line, "dev_score": score})
 
         pipeline = joint.pipeline(best)
-        calibration = calibrate(joint.dev_ballot(pipeline), splits["dev"].numbers(classes))
+        calibration, _ = calibrate(joint.dev_ballot(pipeline), joint.dev_gold)
         model = dataclasses.replace(joint.experiment.model, pipeline=pipeline, calibration=calibration)
         if run.writes:
             model.save(run.folder / "model")

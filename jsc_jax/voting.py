@@ -38,15 +38,18 @@ class Ballot(NamedTuple):
         return odds / odds.sum(axis=1, keepdims=True)
 
 
-def calibrate(ballot: Ballot, gold: Int[np.ndarray, "texts"]) -> tuple[float, float]:
-    """The two weights with the least log loss. Platt's soft targets keep a small, easy dev split from certainty."""
+def calibrate(ballot: Ballot, gold: Int[np.ndarray, "texts"]) -> tuple[tuple[float, float], float]:
+    """The two weights with the least log loss, and that loss.
+
+    Platt's soft targets keep a small, easy dev split from giving certainty.
+    """
     from scipy.optimize import minimize
 
     classes = ballot.shares.shape[1]
     targets = (np.eye(classes)[gold] * len(gold) + 1) / (len(gold) + classes)
 
     def loss(weights: np.ndarray) -> float:
-        return -float(np.mean(targets * np.log(ballot.probabilities((weights[0], weights[1])) + 1e-300)))
+        return -float(np.sum(targets * np.log(ballot.probabilities((weights[0], weights[1])) + 1e-300))) / len(gold)
 
-    found = minimize(loss, [0.1, 1.0], method="Nelder-Mead", bounds=[(0, 10), (0.05, 50)]).x
-    return round(float(found[0]), 3), round(float(found[1]), 3)
+    found = minimize(loss, [0.1, 1.0], method="Nelder-Mead", bounds=[(0, 10), (0.05, 20)])
+    return (round(float(found.x[0]), 3), round(float(found.x[1]), 3)), float(found.fun)

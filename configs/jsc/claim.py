@@ -8,6 +8,7 @@ import jsc_jax
 METRICS = ("macro_f1", "negation_macro_f1")
 WORDS = {"beam": 1, "rounds": 1, "seeds": 1}
 CONTRAST = {"phrases.lexicon": "pmi:tweets+reviews@1-3", "phrases.contrast": 0.5}
+LETTER = {"features.negation": False, "classifier.features": ("PF", "CF")}
 SSWE = {"vectors": ("sswe:tweets",), "classifier.features": ("PF",)}
 GROUPS = {
     "All features": {
@@ -17,7 +18,12 @@ GROUPS = {
         "cross-fitted hits": {"ranker.folds": 3},
         "threshold 100": {"phrases.threshold": 100},
         "contrasting phrases": CONTRAST,
-        "literal lexicons": {"features.literal_lexicons": True},
+    },
+    "Table 4 to the letter": {
+        "pipeline 1": LETTER | WORDS,
+        "joint": LETTER,
+        "random ranker": LETTER | {"ranker.kind": "random", "rounds": 1},
+        "literal lexicons": LETTER | {"features.literal_lexicons": True},
     },
     "SSWE alone": {
         "pipeline 1": SSWE | WORDS,

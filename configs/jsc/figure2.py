@@ -3,6 +3,7 @@
 jsc-jax sweep --config=figure2 --workdir=runs/figure2
 
 Pipeline 1 classifies the words, and pipeline 2 the candidate with the most phrases. Neither has a ranker.
+The features are those of Tables 3 and 4 alone.
 """
 
 import numpy as np
@@ -16,7 +17,7 @@ BASELINES = {f"{names}: {system}": f"{names}: Pipeline 1" for names in CLASSIFIE
 
 
 def get_config():
-    return jsc_jax.get_config("paper")
+    return jsc_jax.get_config("paper", {"features.negation": False})
 
 
 def get_sweep():

@@ -1,4 +1,4 @@
-"""Table 6 of the paper, and one more row trained on a sample of the paper's size.
+"""Table 6 of the paper, with two more rows: the paper's features alone, and a sample of its training size.
 
 jsc-jax sweep --config=table6 --workdir=runs/table6
 
@@ -11,8 +11,8 @@ import jsc_jax
 NRC = ("CF", "lexicon_pairs", "ngrams", "characters")
 # Rows without a ranker or a network have nothing random in them, so they run once.
 WORDS = {"beam": 1, "rounds": 1, "seeds": 1}
-PLAIN = WORDS | {"lexicons": (), "classifier.features": ("ngrams",)}
-DISTANT = PLAIN | {"data.train": "tweets", "classifier.min_count": 3}
+PLAIN = WORDS | {"features.negation": False, "lexicons": (), "classifier.features": ("ngrams",)}
+DISTANT = PLAIN | {"data.train": "tweets", "classifier.min_count": 3, "classifier.balance": 1.0}
 
 ROWS = {
     "DistSuper + unigram": (61.74, DISTANT | {"features.ngrams": 1}),
@@ -21,14 +21,22 @@ ROWS = {
     "SVM + 5-gram": (74.97, PLAIN | {"features.ngrams": 5}),
     "Recursive autoencoder": (
         75.42,
-        {"beam": 1, "lexicons": (), "classifier.kind": "none", "network.kind": "autoencoder", "network.size": 32},
+        {
+            "beam": 1,
+            "rounds": 8,
+            "lexicons": (),
+            "classifier.kind": "none",
+            "network.kind": "autoencoder",
+            "network.size": 32,
+        },
     ),
     "NBSVM": (75.28, PLAIN | {"classifier.kind": "nbsvm", "features.ngrams": 2}),
     "VADER": (None, PLAIN | {"classifier.kind": "sum", "classifier.features": ("vader",)}),
     "SSWE-u": (84.98, PLAIN | {"vectors": ("sswe:tweets",), "classifier.features": ("PF",)}),
-    "NRC": (84.73, WORDS | {"features.negation": True, "features.ngrams": 4, "classifier.features": NRC}),
-    "NRC + PF": (84.75, WORDS | {"features.negation": True, "features.ngrams": 4, "classifier.features": (*NRC, "PF")}),
+    "NRC": (84.73, WORDS | {"features.ngrams": 4, "classifier.features": NRC}),
+    "NRC + PF": (84.75, WORDS | {"features.ngrams": 4, "classifier.features": (*NRC, "PF")}),
     "JSC": (85.51, {}),
+    "JSC, Table 4 to the letter": (85.51, {"features.negation": False, "classifier.features": ("PF", "CF")}),
     "JSC, the paper's training size": (85.51, {"data.limit": ("positive:2642", "negative:994")}),
 }
 PAPER = {name: {"macro_f1": score / 100} for name, (score, _) in ROWS.items() if score}

@@ -23,8 +23,8 @@ def test_pooled_embeddings(know):
     knowledge = know(["not bad", "so good"])
     table = knowledge.vectors[0]
     vectors = table.at(table.index.rows([("so",), ("not", "bad")])) * 0.4 / table.spread
-    expected = np.concatenate([vectors.max(0), -vectors.min(0), 3 * vectors.mean(0)])
-    np.testing.assert_allclose(rows(knowledge, "so not bad", "PF")[0], expected, atol=0.0126)
+    expected = np.concatenate([0.4 * vectors.max(0), -0.4 * vectors.min(0), 6 * vectors.mean(0)])
+    np.testing.assert_allclose(rows(knowledge, "so not bad", "PF")[0], expected, atol=0.0051)
 
 
 @pytest.mark.parametrize(

@@ -80,5 +80,5 @@ def test_the_vote_rules_and_probabilities_never_contradict_it():
 def test_calibration_recovers_the_true_slope():
     margins = RANDOM.normal(size=4000)
     gold = (RANDOM.random(4000) < 1 / (1 + np.exp(-3 * margins))).astype(int)
-    vote, slope = calibrate(Ballot.of(margins[:, None] * [-1, 1], np.ones(4000, int)), gold)
+    (vote, slope), _ = calibrate(Ballot.of(margins[:, None] * [-1, 1], np.ones(4000, int)), gold)
     assert (vote, slope) == (pytest.approx(0, abs=0.2), pytest.approx(1.5, abs=0.2))

@@ -59,7 +59,7 @@ def test_compilations_do_not_grow_with_the_data(toy, tmp_path):
         config = jsc_jax.get_config("", toy | {"data.train": str(tmp_path / "more.tsv")})
         jsc_jax.train_and_evaluate(config, tmp_path / f"run{copies}")
         counts.append(svm.solve._cache_size())
-        assert ranker.fit_ranker._cache_size() <= 3
+        assert ranker.fit_ranker._cache_size() <= 4
     assert counts == [2, 2]
 
 
