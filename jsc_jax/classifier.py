@@ -13,7 +13,7 @@ from jsc_jax.pipeline import Batch
 from phrasewise_core import devices, labels, ragged
 
 CLASSIFIERS = ("svm", "nbsvm", "sum", "none")
-_TOLERANCE = 1e-3
+_TOLERANCE = 2e-4
 _NB_INTERPOLATION = 0.25
 _NEUTRAL_SUM = 0.05
 

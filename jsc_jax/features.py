@@ -16,8 +16,9 @@ from jsc_jax.pooling import Block, Dense, Sparse
 from phrasewise_core import ragged
 from phrasewise_core.seeds import SEEDS
 
-_HAPPY = re.compile(r"[:;=]['^-]?(?:\)+|d+|[\]p*3])|\(-?[:;=]|<3+|xd+|\^[_.-]*\^")
-_SAD = re.compile(r">?[:;=]['^-]?(?:\(+|[\[/\\|s])|\)-?:|d:|</3+|-[_.]+-|>[_.]<|t_t")
+_EMOJI = {sign: "".join(seed for seed in SEEDS if len(seed) == 1 and SEEDS[seed] == sign) for sign in (1, -1)}
+_HAPPY = re.compile(rf"[{_EMOJI[1]}]|[:;=]['^-]?(?:\)+|d+|[\]p*3])|\(-?[:;=]|<3+|xd+|\^[_.-]*\^")
+_SAD = re.compile(rf"[{_EMOJI[-1]}]|>?[:;=]['^-]?(?:\(+|[\[/\\|s])|\)-?:|d:|</3+|-[_.]+-|>[_.]<|t_t")
 _ELONGATED = re.compile(r"([^\W\d_])\1\1")
 _MARKS = (re.compile(r"\.{2,}"), re.compile(r"\.*!+"), re.compile(r"\.*\?+"), re.compile(r"[.!?]*(?:!\?|\?!)[.!?]*"))
 _LONGEST_SPELLING = 30
@@ -55,10 +56,7 @@ def capitals(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
 
 def emoticons(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
     """Whether a happy, or a sad, emoticon or emoji is present, and whether it is the last unit."""
-    marks = [
-        lattice.mark(lambda word: _HAPPY.fullmatch(word) or (len(word) == 1 and SEEDS.get(word) == 1)),
-        lattice.mark(lambda word: _SAD.fullmatch(word) or (len(word) == 1 and SEEDS.get(word) == -1)),
-    ]
+    marks = [lattice.mark(_HAPPY.fullmatch), lattice.mark(_SAD.fullmatch)]
     counts = _per_text(lattice, *marks, *(marked & (lattice.texts.room == 1) for marked in marks))
     yield Dense("text", np.sign(counts.values), 3.0)
 

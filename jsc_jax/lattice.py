@@ -61,6 +61,7 @@ class Lattice:
     first: Int[np.ndarray, "units"]
     sizes: Int[np.ndarray, "units"]
     rows: Int[np.ndarray, "units"]
+    _looked_up: dict[int, tuple[PhraseIndex, np.ndarray]] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def build(
@@ -105,7 +106,13 @@ class Lattice:
     def word_keys(self) -> UInt64[np.ndarray, "words"]:
         return np.fromiter(map(string_key, self.texts.words), np.uint64)
 
+    def token_rows(self, index: PhraseIndex) -> Int[np.ndarray, "tokens"]:
+        """Kept for each index, since several features ask."""
+        if id(index) not in self._looked_up:
+            self._looked_up[id(index)] = index, index.word_rows(self.texts.words)
+        return self._looked_up[id(index)][1][self.texts.tokens]
+
     def look_up(self, index: PhraseIndex) -> tuple[Int[np.ndarray, "tokens"], Int[np.ndarray, "units"]]:
         """The row in `index` of each token, and of each unit."""
-        tokens = index.word_rows(self.texts.words)[self.texts.tokens]
+        tokens = self.token_rows(index)
         return tokens, index.span_rows(tokens, self.first, self.sizes)

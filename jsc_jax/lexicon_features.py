@@ -48,10 +48,12 @@ def lexicon_pairs(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
     texts = lattice.texts
     first = np.flatnonzero(texts.room > 1)
     for lexicon in knowledge.lexicons:
-        tokens = lexicon.index.word_rows(texts.words)[texts.tokens]
-        scores = np.nan_to_num(lexicon.scores[lexicon.index.extend(tokens[first], tokens[first + 1])])
         columns = np.zeros((4, len(texts.lengths)), np.float32)
-        for side, strength in enumerate((np.maximum(scores, 0), np.maximum(-scores, 0))):
-            np.add.at(columns[side], texts.owner[first], strength / 2)
-            np.maximum.at(columns[2 + side], texts.owner[first], strength)
+        if len(lexicon.index.keys):
+            tokens = lattice.token_rows(lexicon.index)
+            scores = lexicon.scores[lexicon.index.extend(tokens[first], tokens[first + 1])]
+            for side, found in enumerate((scores > 0, scores < 0)):
+                owners, strength = texts.owner[first[found]], np.abs(scores[found])
+                np.add.at(columns[side], owners, strength / 2)
+                np.maximum.at(columns[2 + side], owners, strength)
         yield Dense("text", columns.T)

@@ -17,7 +17,7 @@ from phrasewise_core.overlap import overlapped
 from phrasewise_core.resources import Credit
 
 KIND = "jsc"
-_BATCH_CHARACTERS = 500_000
+_EXPLAINED_CHARACTERS, _CLASSIFIED_CHARACTERS = 200_000, 1_000_000
 _SETTINGS = ("beam", "top", "ranker", "ranker_features", "classifier_features")
 _ARRAYS = ("keys", "ranker_weights", "weights")
 
@@ -37,7 +37,7 @@ class Model:
 
     def predict_stream(self, texts: str | Iterable[str]) -> Iterator[Prediction]:
         """Results in order, holding only a batch of texts at a time."""
-        for batch in _batches(texts):
+        for batch in _batches(texts, _EXPLAINED_CHARACTERS):
             yield from explain(self.pipeline, *self._decide(batch), self.labels)
 
     def _decide(self, texts: Sequence[str]) -> tuple[Verdict, Float[np.ndarray, "texts classes"]]:
@@ -65,13 +65,13 @@ class Model:
         storage.save(folder, KIND, description, parts)
 
 
-def _batches(texts: str | Iterable[str]) -> Iterator[list[str]]:
-    return ragged.batches(checked_texts(texts), _BATCH_CHARACTERS, lambda text: len(text) + 20)
+def _batches(texts: str | Iterable[str], characters: int) -> Iterator[list[str]]:
+    return ragged.batches(checked_texts(texts), characters, lambda text: len(text) + 20)
 
 
 def classify(model: Model, texts: Iterable[str]) -> Iterator[Float[np.ndarray, "texts classes"]]:
     """The probabilities alone, a batch at a time. Leaving out the phrases makes this many times quicker."""
-    return overlapped(lambda batch: model._decide(batch)[1], _batches(texts))
+    return overlapped(lambda batch: model._decide(batch)[1], _batches(texts, _CLASSIFIED_CHARACTERS))
 
 
 def load(model: PathLike | None = None) -> Model:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import gc
 import inspect
 import io
 import os
@@ -180,6 +181,7 @@ def _dispatch(program: str, commands: Mapping[str, Command], words: list[str]) -
 def main(program: str, commands: Mapping[str, Command], words: Sequence[str] | None) -> int:
     """Runs a command line and returns its exit status."""
     console.show_logs()
+    gc.set_threshold(100_000)  # Imports and batches make many objects and few cycles.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:

@@ -5,6 +5,7 @@ import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import get_args
 
 import numpy as np
 from jaxtyping import Bool, Int
@@ -22,12 +23,8 @@ def numbers(table: dict[str, int], keys: Iterable[str]) -> Int[np.ndarray, "keys
     return np.fromiter(map(table.__getitem__, keys), np.int32)
 
 
-@functools.lru_cache(maxsize=1 << 18)
-def _analyse(chunk: str, style: Style) -> tuple[tuple[str, ...], tuple[bool, ...]]:
-    words = chunk_words(chunk, style)
-    return tuple(map(normalise, words)), tuple(
-        [len(word) > 1 and word[0].isalpha() and word.isupper() for word in words]
-    )
+_cut = {style: functools.lru_cache(1 << 17)(functools.partial(chunk_words, style=style)) for style in get_args(Style)}
+_normalise = functools.lru_cache(1 << 17)(normalise)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,13 +40,13 @@ class Texts:
     def tokenise(cls, texts: Sequence[str], style: Style = "tweet") -> "Texts":
         """Gives the tokens of `tokens.tokenise`, but analyses each distinct chunk only once."""
         flatten = itertools.chain.from_iterable
-        split = [text.split() for text in texts]
-        distinct, words = numbering(), numbering()
+        split = list(map(str.split, texts))
+        distinct, spellings, words = numbering(), numbering(), numbering()
         chunks = numbers(distinct, flatten(split))
-        analyses = [_analyse(chunk, style) for chunk in distinct]
-        sizes = np.array([len(found) for found, _ in analyses], np.int64)
-        chunk_tokens = numbers(words, flatten(found for found, _ in analyses))
-        capitals = np.fromiter(flatten(flags for _, flags in analyses), bool)
+        cut = list(map(_cut[style], distinct))
+        sizes, spelled = np.fromiter(map(len, cut), np.int64), numbers(spellings, flatten(cut))
+        chunk_tokens = numbers(words, map(_normalise, spellings))[spelled]
+        capitals = np.array([word.isupper() and len(word) > 1 and word[0].isalpha() for word in spellings], bool)[spelled]
         picked = ragged.ranges(ragged.starts(sizes)[chunks], sizes[chunks])
         owner = ragged.owners(np.fromiter(map(len, split), np.int64))
         lengths = np.bincount(owner, sizes[chunks], len(texts)).astype(np.int64)

@@ -95,11 +95,10 @@ def _cut(chunk: str, style: Style) -> Iterator[tuple[str, int, int]]:
 
 def chunk_words(chunk: str, style: Style) -> list[str]:
     """The tokens of a run of characters without white space. Context never changes them."""
-    if style == "tweet" and chunk.isascii():
-        if chunk.isalpha():
-            return [chunk]
-        if "&" not in chunk and "\\" not in chunk:
-            return _TOKEN.findall(chunk)
+    if chunk.isascii() and chunk.isalpha() and (style == "tweet" or not _CLITIC.search(chunk)):
+        return [chunk]
+    if style == "tweet" and "&" not in chunk and "\\" not in chunk:
+        return _TOKEN.findall(chunk if chunk.isascii() else chunk.translate(_PLAIN_QUOTES))
     return [word for word, _, _ in _cut(chunk, style)]
 
 

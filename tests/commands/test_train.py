@@ -99,5 +99,7 @@ def test_a_full_disk_leaves_the_earlier_model(program, trained, tmp_path, monkey
 
 def test_models_of_format_1_predict_as_they_did(program):
     expected = json.loads((SAVED / f"{program.name}-1.json").read_text())
-    for found in program.package.load(SAVED / f"{program.name}-1").predict(expected):
-        assert list(found.probabilities.values()) == pytest.approx(expected[found.text], abs=1e-4)
+    model = program.package.load(SAVED / f"{program.name}-1")
+    predict = model.predict if program.name == "jsc" else model.predict_trees
+    for found, shares in zip(predict(expected), expected.values(), strict=True):
+        assert list(found.probabilities.values()) == pytest.approx(shares, abs=1e-4)

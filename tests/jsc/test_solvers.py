@@ -28,7 +28,7 @@ def test_the_ranker_s_loss_and_optimum_are_those_of_equation_3():
     candidates, weights, optimiser = PaddedCandidates(FEATURES, REAL), np.full(4, 0.3, "f4"), optax.lbfgs()
     step, state = jax.jit(jsc_jax.ranker_step, static_argnums=0), optimiser.init(weights)
     assert step(optimiser, weights, state, candidates, HIT)[2] == pytest.approx(equation_3(weights), rel=1e-5)
-    best = optimize.minimize(equation_3, weights).fun
+    best = optimize.minimize(equation_3, weights.astype(float)).fun
     assert ranker.fit_ranker(weights, candidates, HIT, 0.003, 50)[1] == pytest.approx(best, rel=1e-5)
     for _ in range(15):
         weights, state, loss = step(optimiser, weights, state, candidates, HIT)

@@ -1,0 +1,15 @@
+"""The bundled JSC, for tweets and reviews alike. Of the lexicons it has only VADER's, which may be passed on.
+
+python -m launch.build_models runs/bundle jsc
+"""
+
+import jsc_jax
+
+
+def get_config():
+    config = jsc_jax.get_config("three_classes")
+    config.data.train = "semeval2013:train+semeval2016+sst:train+products:train"
+    config.data.dev = "semeval2013:dev+sst:dev+products:dev"
+    config.lexicons = ("vader",)
+    config.classifier.update(features=jsc_jax.get_config().classifier.features, min_count=5)
+    return config
