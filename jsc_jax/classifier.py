@@ -59,6 +59,16 @@ class Rows:
         )
         return np.append(np.ones(dense), np.log(inside / inside.sum()) - np.log(outside / outside.sum()))
 
+    def _interpolated(
+        self, weights: np.ndarray, ratios: np.ndarray, member: np.ndarray
+    ) -> Float[np.ndarray, "features"]:
+        """A quarter of the SVM, and three quarters of naive Bayes at the mean size of the SVM's weights."""
+        dense = self.design.dense.shape[-1]
+        bayes = np.append(np.zeros(dense), ratios[dense:])
+        bayes[dense - 1] = np.log((member.sum() + 1) / ((~member).sum() + 1))
+        size = np.abs(weights / np.where(ratios, ratios, 1)).mean()
+        return _NB_INTERPOLATION * weights + (1 - _NB_INTERPOLATION) * size * bayes
+
     def fit(self, kind: str, costs: Float[np.ndarray, "texts"], start: Weights, centre: Weights) -> Weights:
         """The weights that the penalty draws towards `centre`. `costs` is each text's C."""
         size, classes = start.shape
@@ -70,10 +80,8 @@ class Rows:
             problem = svm.Problem(*map(np.float32, (start[:, number], centre[:, number], spread, _TOLERANCE)))
             found, _ = svm.solve(self.mesh, self.design, signs, row_costs, devices.place(problem, self.mesh))
             weights[:, number] = np.asarray(found)
-            if kind == "nbsvm" and size > (dense := self.design.dense.shape[-1]):
-                own, ratios = (weights - centre)[dense:, number], spread[dense:]
-                mean = np.abs(own / np.where(ratios, ratios, 1)).mean()
-                weights[dense:, number] += (1 - _NB_INTERPOLATION) * (mean * ratios - own)
+            if kind == "nbsvm":
+                weights[:, number] = self._interpolated(weights[:, number], spread, member)
         if classes == 2:
             weights[:, 0] = -weights[:, 1]
         return weights

@@ -72,7 +72,7 @@ def _preconditioner(design: Design, curvature: Rows, spread: Vector) -> Callable
     block *= spread[:size, None] * spread[None, :size]
     # The extra on the diagonal outweighs float32's rounding, so that the factorisation cannot fail.
     factor = jax.scipy.linalg.cho_factor(block + jnp.diag(1 + 1e-4 * jnp.diag(block)))
-    inverse, diagonal = jax.scipy.linalg.cho_solve(factor, jnp.eye(size)), (1 + spread**2 * diagonal)[size:] ** 0.5
+    inverse, diagonal = jax.scipy.linalg.cho_solve(factor, jnp.eye(size)), (1 + spread**2 * diagonal)[size:]
     return lambda vector: jnp.concatenate([inverse @ vector[:size], vector[size:] / diagonal])
 
 

@@ -113,7 +113,9 @@ def load_lexicon(name: str, style: Style, min_count: int = 0) -> tuple[Lexicon, 
 
 
 def load_vectors(name: str, style: Style) -> tuple[Vectors, Credit]:
-    """`english`, `skipgram:CORPUS`, `sswe:CORPUS`, a folder of ours, or a word2vec or GloVe file."""
+    """`english`, `skipgram:CORPUS`, `sswe:CORPUS`, a bundled model's name, a folder of ours, or a word2vec or GloVe file."""
+    name = _BUNDLED_VECTORS[style] if name == "english" else name
+    bundled = name in _BUNDLED_VECTORS.values()
     method, _, corpus = name.partition(":")
     if method == "skipgram":
         settings = _SKIP_GRAM[style]
@@ -126,15 +128,13 @@ def load_vectors(name: str, style: Style) -> tuple[Vectors, Credit]:
         units, base = load_vectors("english", "tweet")
         key = [method, corpus_key(corpus), style, base.hash]
         arrays, digest = cached("vectors", key, lambda: learn_sswe(read_corpus(corpus), style, units).to_arrays())
-    elif name == "english" or Path(name).is_dir():
-        folder = storage.BUNDLED / _BUNDLED_VECTORS[style] if name == "english" else storage.locate(name)
+    elif bundled or Path(name).is_dir():
+        folder = storage.BUNDLED / name if bundled else storage.locate(name)
         manifest = storage.read_manifest(folder)
         arrays, digest = storage.read_part(folder, manifest, "vectors"), manifest["parts"]["vectors"]
     elif Path(name).is_file():
         arrays, digest = cached("vectors", [file_hash(name)], lambda: read_vectors(Path(name)).to_arrays())
     else:
         raise UserError(f"The vectors {name} are not a file, a folder, english, skipgram:CORPUS or sswe:CORPUS.")
-    terms = (
-        corpus_terms(corpus) if method in ("skipgram", "sswe") else _BUNDLED_TERMS if name == "english" else _OWN_TERMS
-    )
+    terms = corpus_terms(corpus) if method in ("skipgram", "sswe") else _BUNDLED_TERMS if bundled else _OWN_TERMS
     return Vectors.from_arrays(arrays), Credit(_public_name(name), digest, terms)

@@ -46,7 +46,9 @@ class Texts:
         cut = list(map(_cut[style], distinct))
         sizes, spelled = np.fromiter(map(len, cut), np.int64), numbers(spellings, flatten(cut))
         chunk_tokens = numbers(words, map(_normalise, spellings))[spelled]
-        capitals = np.array([word.isupper() and len(word) > 1 and word[0].isalpha() for word in spellings], bool)[spelled]
+        capitals = np.array([word.isupper() and len(word) > 1 and word[0].isalpha() for word in spellings], bool)[
+            spelled
+        ]
         picked = ragged.ranges(ragged.starts(sizes)[chunks], sizes[chunks])
         owner = ragged.owners(np.fromiter(map(len, split), np.int64))
         lengths = np.bincount(owner, sizes[chunks], len(texts)).astype(np.int64)

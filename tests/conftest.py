@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import jax
 import pytest
 from hypothesis import settings
 
@@ -11,7 +12,7 @@ import jsc_jax
 import pesn_jax
 from jsc_jax import cli as jsc_cli
 from pesn_jax import cli as pesn_cli
-from phrasewise_core import catalogue
+from phrasewise_core import catalogue, devices
 
 ROOT = Path(__file__).parent.parent
 SMALL = {
@@ -25,9 +26,12 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def _isolated(tmp_path_factory):
-    """Nothing reaches the user's cache, and child processes import this checkout."""
+    """Nothing reaches the user's cache, child processes import this checkout, and compiling is quick."""
     base = tmp_path_factory.getbasetemp()
     os.environ["PHRASEWISE_CACHE"] = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
+    os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+    jax.config.update("jax_disable_most_optimizations", True)
+    devices.start("auto", catalogue.cache_dir() / "xla")
     os.environ["PYTHONPATH"] = str(ROOT)
     os.environ.setdefault("PHRASEWISE_DATA", str(ROOT.parent / "shared" / "data"))
 

@@ -9,9 +9,9 @@ import jsc_jax
 def get_config():
     config = jsc_jax.get_config("paper")
     config.data.train = "semeval2013:train+semeval2016"
-    config.update(beam=4, top=3, rounds=3)
+    config.update(beam=4, top=3, rounds=2)
     config.lexicons += ("vader",)
     config.classifier.features += ("ngrams",)
-    config.classifier.update(min_count=2, balance=0.5)
+    config.classifier.update(min_count=2, balance=1.0, cost=0.005)
     config.network.update(kind="gru", pretrain="tweets+reviews")
     return config

@@ -10,6 +10,6 @@ def get_config():
     config = jsc_jax.get_config("three_classes")
     config.data.train = "semeval2013:train+semeval2016+sst:train+products:train"
     config.data.dev = "semeval2013:dev+sst:dev+products:dev"
-    config.lexicons = ("vader",)
+    config.update(rounds=2, lexicons=("vader",))
     config.classifier.update(features=jsc_jax.get_config().classifier.features, min_count=5)
     return config

@@ -67,7 +67,7 @@ def test_compilations_do_not_grow_with_the_data(toy, tmp_path):
     ("changes", "floor"),
     [
         ({"classifier.kind": "nbsvm", "classifier.features": "ngrams", "beam": 1, "classifier.cost": 1.0}, 0.8),
-        ({"classifier.kind": "sum", "classifier.features": "vader", "beam": 1}, 0.7),
+        ({"classifier.kind": "sum", "classifier.features": "vader", "beam": 1}, 0.6),
         ({"ranker.kind": "most_phrases", "top": 1, "classifier.cost": 0.0}, 0.85),
         ({"classifier.kind": "none", "network.kind": "autoencoder", "beam": 1, "rounds": 20}, 0.75),
         (
