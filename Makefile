@@ -20,7 +20,7 @@ run: $(VENV)/installed
 	@echo; echo "Open runs/jsc.html and runs/pesn.html in a browser."
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -q -n auto --maxprocesses=4 --dist=loadfile
+	$(BIN)/pytest -q -n auto --maxprocesses=4 --dist=worksteal
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
@@ -35,9 +35,9 @@ paper: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --no-compile --editable .
+	$(BIN)/pip install --quiet --editable .
 	touch $@
 
 $(VENV)/installed-dev: $(VENV)/installed
-	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
+	$(BIN)/pip install --quiet --editable ".[dev]"
 	touch $@

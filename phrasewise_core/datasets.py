@@ -51,6 +51,8 @@ def load_examples(name: str, options: TableOptions) -> Examples:
     source, _, split = name.partition(":")
     if path := split_file(name):
         return _treebank_sentences(path) if source == "sst" else read_examples(path, TableOptions())
+    if name == "sst:phrases":
+        return _treebank_phrases(catalogue.paths(source)[0])
     if source == "products" and split in SPLITS:
         return _products(split)
     if name == "semeval2016":
@@ -89,6 +91,23 @@ def _treebank_sentences(path: Path) -> Examples:
         for _, line in read_lines(path)
     ]
     return _numbered(str(path), rows)
+
+
+def _treebank_phrases(path: Path) -> Examples:
+    """The distinct nodes of two to five words."""
+    rows: dict[str, str] = {}
+    for _, line in read_lines(path):
+        words: list[str] = []
+        unclosed = []
+        for label, word in re.findall(r"\((\d) ([^ ()]*)|\)", line):
+            if label:
+                unclosed.append((FIVE[int(label)], len(words)))
+                words += [word] if word else []
+            else:
+                label, start = unclosed.pop()
+                if 2 <= len(words) - start <= 5:
+                    rows.setdefault(detokenise(unescape_word(" ".join(words[start:]))), label)
+    return _numbered("sst:phrases", list(rows.items()))
 
 
 def _products(split: str) -> Examples:

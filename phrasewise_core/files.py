@@ -76,7 +76,8 @@ def decode_lines(stream: IO[bytes], name: str, encoding: str = "") -> Iterator[s
                     "characters. Put one record on each line."
                 )
             if "\x00" in line or (not line.isascii() and _NOT_TEXT.search(line)):
-                raise UserError(f"{name}, line {number}: this {remedy}")
+                cause = "holds a NUL character, or " * ("\x00" in line)
+                raise UserError(f"{name}, line {number}: this {cause}{remedy}")
             yield line.removeprefix("\ufeff")
     except UnicodeError as error:
         raise UserError(f"{name} {remedy}") from error

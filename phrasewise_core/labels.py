@@ -1,6 +1,7 @@
 """Class names, and the rules that turn a file's labels into them."""
 
 import math
+import unicodedata
 from collections.abc import Collection, Sequence
 
 import numpy as np
@@ -31,7 +32,8 @@ _NUMERIC_RULES: list[tuple[set[int], dict[int, str]]] = [
 
 def fold(name: str) -> str:
     """A label or a column's name without the differences that typing makes."""
-    return " ".join(name.casefold().replace("_", " ").replace("-", " ").split())
+    plain = unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("-", " ")
+    return " ".join(plain.split()).removesuffix(".")
 
 
 def is_standard(label: str) -> bool:

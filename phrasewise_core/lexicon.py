@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from phrasewise_core.ngrams import PhraseIndex, Words
 from phrasewise_core.tokens import Style, phrase_words
 
 _WORD_SCORES = dict(zip(labels.FIVE, (-2.0, -1.0, 0.0, 1.0, 2.0), strict=True))
+_THOUSANDS = re.compile(r"(?<=\d)[,.\s](?=\d{3}(?!\d))")
 _HEADINGS = (
     ("phrase", "word", "term", "text", "ngram"),
     ("score", "polarity", "sentiment", "label", "value"),
@@ -121,7 +123,7 @@ def read_lexicon(path: PathLike) -> list[Entry]:
     entries = []
     for line, cells in rows:
         phrase, score, count = (cells[column] if 0 <= column < len(cells) else "" for column in columns)
-        count = count.removesuffix(".0") or "0"
+        count = _THOUSANDS.sub("", count).removesuffix(".0") or "0"
         if not (phrase and abs(_score(score)) < 1e30 and count.isdecimal() and len(count) < 10):
             raise UserError(
                 f"{path}, line {line}: expected a phrase, a score and perhaps a whole count, found "
@@ -130,4 +132,7 @@ def read_lexicon(path: PathLike) -> list[Entry]:
         entries.append(Entry(phrase, _score(score), int(count)))
     if not entries:
         raise UserError(f"{path} has no entries. Write a phrase and its score on each line.")
+    *others, last = entries
+    if labels.fold(last.phrase) == "total" and math.isclose(last.score, sum(entry.score for entry in others)):
+        raise UserError(f"{path}, line {rows[-1][0]}: this looks like a row of totals. Remove it, or move it up.")
     return entries

@@ -113,7 +113,7 @@ def load_lexicon(name: str, style: Style, min_count: int = 0) -> tuple[Lexicon, 
 
 
 def load_vectors(name: str, style: Style) -> tuple[Vectors, Credit]:
-    """`english`, `skipgram:CORPUS`, `sswe:CORPUS`, a bundled model's name, a folder of ours, or a word2vec or GloVe file."""
+    """`english`, `skipgram:CORPUS`, `sswe:CORPUS`, a model or folder of ours, or a word2vec or GloVe file."""
     name = _BUNDLED_VECTORS[style] if name == "english" else name
     bundled = name in _BUNDLED_VECTORS.values()
     method, _, corpus = name.partition(":")

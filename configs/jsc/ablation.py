@@ -1,4 +1,4 @@
-"""What each part of best.py gives, on dev, trained on SemEval-2013 alone.
+"""What each part of best.py gives, on dev.
 
 jsc-jax sweep --config=ablation --workdir=runs/jsc-ablation
 """
@@ -9,7 +9,7 @@ METRICS = ("macro_f1", "calibration_error")
 
 
 def get_config():
-    return jsc_jax.get_config("best", {"data.train": "semeval2013:train", "data.test": ""})
+    return jsc_jax.get_config("best", {"data.test": ""})
 
 
 def get_sweep():

@@ -1,4 +1,4 @@
-"""best.py on SemEval-2013's full task: negative, neutral and positive.
+"""best.py on SemEval-2013's full task: negative, neutral and positive. It also trains on SemEval-2016's tweets.
 
 jsc-jax train --config=three_classes --workdir=runs/jsc-three
 """
@@ -7,4 +7,5 @@ import jsc_jax
 
 
 def get_config():
-    return jsc_jax.get_config("best", {"data.classes": 3})
+    changes = {"data.classes": 3, "data.train": "semeval2013:train+semeval2016", "classifier.balance": 1.0}
+    return jsc_jax.get_config("best", changes)

@@ -1,4 +1,4 @@
-"""What each part of best.py gives, on dev, with one member in place of the ensemble.
+"""What each part of best.py gives, on dev, with one member trained for five epochs.
 
 jsc-jax lexicon --output=runs/jsc.tsv
 pesn-jax sweep --config=ablation --workdir=runs/pesn-ablation
@@ -10,7 +10,7 @@ METRICS = ("root_accuracy", "node_accuracy", "binary_root_accuracy")
 
 
 def get_config():
-    return pesn_jax.get_config("best", {"members": 1, "data.test": "", "parser": ""})
+    return pesn_jax.get_config("best", {"members": 1, "epochs": 5, "data.test": "", "parser": ""})
 
 
 def get_sweep():

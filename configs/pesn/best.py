@@ -11,10 +11,10 @@ import pesn_jax
 def get_config():
     config = pesn_jax.get_config()
     config.data.update(train="sst:train", dev="sst:dev", test="sst:test")
-    config.update(members=4, epochs=8, root_weight=3.0)
+    config.update(members=3, epochs=8)
     config.model.size = 96
     config.words.vectors = ("skipgram:reviews", "jsc-english")
     config.words.lexicons = ("vader", "pmi:reviews@1", "pmi:tweets@1", "hu-liu", "mpqa")
-    config.priors.update(binned=(), scored=("pmi:reviews@2-3", "treebank@2-5"), min_count=10)
+    config.priors.update(binned=(), scored=("pmi:reviews@2-3",), min_count=10)
     config.penalty.composer = 3e-3
     return config

@@ -88,9 +88,9 @@ def pesn_on_text(options: Namespace) -> Timing:
 
 
 def distilbert(options: Namespace) -> Timing:
-    """The pipeline as it comes, on every fourth test sentence."""
+    """The pipeline as it comes, on every tenth test sentence."""
     from transformers import pipeline
 
     classify: Any = pipeline("text-classification", "distilbert-base-uncased-finetuned-sst-2-english")
-    texts = [tree.text for tree in _test_trees()[::4]]
+    texts = [tree.text for tree in _test_trees()[::10]]
     return repeat(lambda _: classify(texts), 1, len(texts))

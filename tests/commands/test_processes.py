@@ -39,11 +39,11 @@ def finish(child, status=0):
 def interrupt(command, folder, sign, chance):
     """Starts a command, and stops it at a random moment after one more checkpoint has appeared."""
 
-    def checkpoints():
-        return {path for path in folder.glob("**/metrics.jsonl") for path in [(path, path.stat().st_size)] if path[1]}
+    def logged():
+        return sum(path.stat().st_size for path in folder.glob("*/metrics.jsonl"))
 
-    earlier, child = checkpoints(), start(command)
-    while child.poll() is None and checkpoints() <= earlier:
+    earlier, child = logged(), start(command)
+    while child.poll() is None and logged() <= earlier:
         time.sleep(0.005)
     time.sleep(chance.uniform(0, 0.1))
     os.killpg(child.pid, sign)
@@ -76,7 +76,7 @@ def test_a_sweep_survives_a_kill_and_a_failed_run(program, trained, tmp_path):
         f"--workdir={tmp_path}/out",
         "--config.rounds=2",
     ]
-    interrupt(command, tmp_path, signal.SIGKILL, random.Random(0))
+    interrupt(command, tmp_path / "out/joint", signal.SIGKILL, random.Random(0))
     finish(start(command), status=1)
     rows = list(csv.DictReader((tmp_path / "out/table.csv").read_text().splitlines()))
     assert [(row["setting"], row["status"]) for row in rows] == [("joint", "ok"), ("broken", "failed"), ("words", "ok")]

@@ -27,6 +27,14 @@ def test_typed_lexicons(tmp_path, content):
     assert read_lexicon(tmp_path / "a.csv") == ENTRIES
 
 
+def test_a_spreadsheet_s_thousands_are_read_and_its_totals_refused(tmp_path):
+    (tmp_path / "a.tsv").write_text("good\t2\t1,200\nbad\t-0.5\t3.000\n")
+    assert [entry.occurrences for entry in read_lexicon(tmp_path / "a.tsv")] == [1200, 3000]
+    (tmp_path / "a.tsv").write_text("good\t2\nbad\t-0.5\nTotal\t1.5\n")
+    with pytest.raises(UserError, match="line 3.*totals"):
+        read_lexicon(tmp_path / "a.tsv")
+
+
 @given(st.lists(st.sampled_from(["a", " ", "\t", ",", "\n", '"', "1", "-2.5", "nan", "1e99", "score", "²", "\r"])))
 def test_any_lexicon_loads_or_is_refused(tmp_path_factory, pieces):
     path = tmp_path_factory.getbasetemp() / "fuzzed.tsv"

@@ -36,6 +36,7 @@ VARIANTS = {
     "windows.csv": table(WHOLE).encode("cp1252"),
     "unicode.txt": table(WHOLE, "\t", "\r\n").encode("utf-16"),
     "case.csv": table([[" TEXT", "Label "], *([text, label.upper()] for text, label in ROWS)]).encode(),
+    "typed.csv": table(WHOLE).replace("negative", "negative.").replace("neutral", "ｎｅｕｔｒａｌ").encode(),
     "title.csv": table([["Reviews of 2024"], [], WHOLE[0], ROWS[0], ["", ""], *ROWS[1:], []]).encode(),
     "packed.csv.gz": gzip.compress(table(WHOLE).encode()),
     "lines.jsonl": "".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in ROWS).encode(),
