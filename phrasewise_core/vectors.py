@@ -65,7 +65,7 @@ class Vectors:
         sample = self.at(np.flatnonzero(self.scale)[:10_000])
         return float(np.sqrt(np.mean(sample**2))) if sample.size else 1.0
 
-    def at(self, rows: Int[np.ndarray, "*shape"]) -> Float[np.ndarray, "*shape size"]:
+    def at(self, rows: Int[np.ndarray, "*shape"] | int) -> Float[np.ndarray, "*shape size"]:
         return self.matrix[rows] * self.scale[rows][..., None]
 
     def select(self, rows: Int[np.ndarray, "kept"], size: int | None = None) -> "Vectors":
