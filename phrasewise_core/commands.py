@@ -46,19 +46,23 @@ def print_json(value: Any) -> None:
 def show_scores(found: Mapping[str, Any], title: str) -> None:
     """The scores by class and the confusion matrix, on standard error."""
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Column, Table
     from rich.text import Text
 
     from phrasewise_core.console import printable
 
     names = [Text(printable(name)) for name in found["labels"]]
-    table = Table("gold", "precision", "recall", "F1", box=None)
-    for name in names:
-        table.add_column(Text("as\n") + name)
+
+    def table(*headers: str | Text) -> Table:
+        return Table(*(Column(header, overflow="fold") for header in headers), box=None)
+
+    by_class = table("class", "precision", "recall", "F1")
+    confusion = table("gold", *(Text("as\n") + name for name in names))
     for name, scores, counts in zip(names, found["per_class"].values(), found["confusion"], strict=True):
-        table.add_row(name, *(f"{scores[key]:.3f}" for key in ("precision", "recall", "f1")), *map(str, counts))
+        by_class.add_row(name, *(f"{scores[key]:.3f}" for key in ("precision", "recall", "f1")))
+        confusion.add_row(name, *map(str, counts))
     summary = ", ".join(f"{key} {value:.4f}" for key, value in found.items() if isinstance(value, float))
-    Console(stderr=True, highlight=False).print(Text(f"{title}: {summary}"), table)
+    Console(stderr=True, highlight=False).print(Text(f"{title}: {summary}"), by_class, confusion)
 
 
 def report_training(results: Mapping[str, Any]) -> None:

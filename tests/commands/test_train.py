@@ -103,3 +103,9 @@ def test_models_of_format_1_predict_as_they_did(program):
     predict = model.predict if program.name == "jsc" else model.predict_trees
     for found, shares in zip(predict(expected), expected.values(), strict=True):
         assert list(found.probabilities.values()) == pytest.approx(shares, abs=1e-4)
+
+
+def test_five_classes_keep_their_whole_names_in_a_narrow_terminal(run, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    shown = run("pesn", "evaluate", "--input=sample").stderr
+    assert shown.count("very negative") == 3 and "precision" in shown and "…" not in shown
