@@ -30,7 +30,8 @@ ROWS = {
             "network.size": 32,
         },
     ),
-    "NBSVM": (75.28, PLAIN | {"classifier.kind": "nbsvm", "features.ngrams": 2}),
+    # With unequal classes, the ratios of n-grams seen once all lean to the smaller class, so those are left out.
+    "NBSVM": (75.28, PLAIN | {"classifier.kind": "nbsvm", "features.ngrams": 2, "classifier.min_count": 2}),
     "VADER": (None, PLAIN | {"classifier.kind": "sum", "classifier.features": ("vader",)}),
     "SSWE-u": (84.98, PLAIN | {"vectors": ("sswe:tweets",), "classifier.features": ("PF",)}),
     "NRC": (84.73, WORDS | {"features.ngrams": 4, "classifier.features": NRC}),
