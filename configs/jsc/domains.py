@@ -7,7 +7,7 @@ import jsc_jax
 
 METRICS = ("accuracy", "macro_f1")
 DOMAINS = {"Treebank": ("sst", 2), "Treebank, five classes": ("sst", 5), "Products": ("products", 2)}
-NBSVM = {"classifier.kind": "nbsvm", "classifier.features": ("ngrams",), "classifier.min_count": 1}
+NBSVM = {"classifier.kind": "nbsvm", "classifier.features": ("ngrams",), "classifier.min_count": 2}
 NBSVM |= {"features.negation": False, "network.kind": "none", "beam": 1, "rounds": 1, "seeds": 1}
 BASELINES = {f"{name}: {system}": f"{name}: NBSVM" for name in DOMAINS for system in ("NBSVM", "JSC")}
 
