@@ -20,6 +20,7 @@ from phrasewise_core.seeds import SEEDS
 from phrasewise_core.tokens import Style
 from phrasewise_core.vectors import Vectors, read_vectors
 
+_PATIENCE = 2.0  # Seconds, in which a process that only reads the cache is done with it.
 # Raise this when a change to the tokeniser or to a builder outdates what is cached.
 _CACHE_VERSION = 1
 _BUNDLED_VECTORS = {"tweet": "jsc-english", "treebank": "pesn-english"}
@@ -38,7 +39,7 @@ class Credit(NamedTuple):
 
 def cached(kind: str, key: Any, build: Callable[[], storage.Arrays]) -> tuple[storage.Arrays, str]:
     """Builds arrays once for each key, however many processes ask. Also gives their hash."""
-    from filelock import FileLock
+    from filelock import FileLock, Timeout
 
     folder = catalogue.cache_dir() / f"{kind}-{value_hash([_CACHE_VERSION, key])[:16]}"
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -47,7 +48,13 @@ def cached(kind: str, key: Any, build: Callable[[], storage.Arrays]) -> tuple[st
         manifest = storage.read_manifest(folder)
         return storage.read_part(folder, manifest, kind), manifest["parts"][kind]
 
-    with FileLock(f"{folder}.lock"):
+    lock = FileLock(f"{folder}.lock")
+    try:
+        held = lock.acquire(timeout=_PATIENCE)
+    except Timeout:
+        log.info(f"Waiting for another process to build {kind} in {folder}")
+        held = lock.acquire()
+    with held:
         try:
             return read()
         except (UserError, FileNotFoundError):
