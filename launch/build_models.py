@@ -14,6 +14,7 @@ from jaxtyping import Bool
 
 import jsc_jax
 import pesn_jax
+from launch import negations
 from pesn_jax.parser_training import bracket_f1, train_parser
 from phrasewise_core import catalogue, console, resources, storage
 from phrasewise_core.console import log
@@ -57,7 +58,11 @@ def parser(workdir: Path) -> None:
 
 
 def jsc(workdir: Path) -> None:
-    jsc_jax.train_and_evaluate(jsc_jax.get_config("english"), workdir / "jsc")
+    config, table = jsc_jax.get_config("english"), workdir / "negations.tsv"
+    workdir.mkdir(parents=True, exist_ok=True)
+    table.write_text("".join(f"{text}\t{label}\n" for text, label in [("text", "label"), *negations.examples()]))
+    config.data.train += f"+{table}"
+    jsc_jax.train_and_evaluate(config, workdir / "jsc")
     model = jsc_jax.load(workdir / "jsc")
     shutil.rmtree(JSC)
     model.save(JSC)

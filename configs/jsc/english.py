@@ -1,5 +1,6 @@
 """The bundled JSC, for tweets and reviews alike. Of the lexicons it has only VADER's, which may be passed on.
 
+This command adds the texts of launch/negations.py to the training data:
 python -m launch.build_models runs/bundle jsc
 """
 
