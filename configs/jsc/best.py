@@ -12,5 +12,5 @@ def get_config():
     config.lexicons += ("vader",)
     config.classifier.features += ("ngrams",)
     config.classifier.update(min_count=2, balance=0.5, cost=0.005)
-    config.network.update(kind="gru", pretrain="tweets+reviews")
+    config.network.update(kind="gru", pretrain="tweets+reviews", weight=0.5)
     return config

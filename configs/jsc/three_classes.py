@@ -8,4 +8,4 @@ import jsc_jax
 
 def get_config():
     changes = {"data.classes": 3, "data.train": "semeval2013:train+semeval2016", "classifier.balance": 1.0}
-    return jsc_jax.get_config("best", changes)
+    return jsc_jax.get_config("best", changes | {"network.weight": 1.0})
