@@ -17,7 +17,7 @@ from phrasewise_core.overlap import overlapped
 from phrasewise_core.resources import Credit
 
 KIND = "jsc"
-_EXPLAINED_CHARACTERS, _CLASSIFIED_CHARACTERS = 200_000, 1_000_000
+_EXPLAINED_CHARACTERS, _CLASSIFIED_CHARACTERS = 200_000, 2_000_000
 _SETTINGS = ("beam", "top", "ranker", "ranker_features", "classifier_features")
 _ARRAYS = ("keys", "ranker_weights", "weights")
 

@@ -14,6 +14,8 @@ from phrasewise_core.texts import numbering, numbers
 
 Words = tuple[str, ...]
 
+_CACHED_KEYS = 1000
+
 
 @dataclasses.dataclass(frozen=True)
 class PhraseIndex:
@@ -102,5 +104,9 @@ def find_sorted(keys: Int[np.ndarray, "keys"], wanted: Int[np.ndarray, "*shape"]
     """The place of each wanted value among the sorted `keys`, or -1."""
     if not len(keys):
         return np.full(wanted.shape, -1)
-    place = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-    return np.where(keys[place] == wanted, place, -1)
+    # Among many keys, searching in order keeps to the processor's cache, which repays a sort.
+    order = np.argsort(wanted, axis=None) if len(keys) > _CACHED_KEYS else slice(None)
+    ordered, found = wanted.reshape(-1)[order], np.empty(wanted.size, np.int64)
+    place = np.minimum(np.searchsorted(keys, ordered), len(keys) - 1)
+    found[order] = np.where(keys[place] == ordered, place, -1)
+    return found.reshape(wanted.shape)

@@ -40,19 +40,16 @@ class Texts:
     def tokenise(cls, texts: Sequence[str], style: Style = "tweet") -> "Texts":
         """Gives the tokens of `tokens.tokenise`, but analyses each distinct chunk only once."""
         flatten = itertools.chain.from_iterable
-        split = list(map(str.split, texts))
         distinct, spellings, words = numbering(), numbering(), numbering()
-        chunks = numbers(distinct, flatten(split))
+        end_of_text = distinct[""]
+        chunks = numbers(distinct, flatten([*text.split(), ""] for text in texts))
         cut = list(map(_cut[style], distinct))
         sizes, spelled = np.fromiter(map(len, cut), np.int64), numbers(spellings, flatten(cut))
         chunk_tokens = numbers(words, map(_normalise, spellings))[spelled]
-        capitals = np.array([word.isupper() and len(word) > 1 and word[0].isalpha() for word in spellings], bool)[
-            spelled
-        ]
+        capitals = np.array([word.isupper() and len(word) > 1 and word[0].isalpha() for word in spellings], bool)
         picked = ragged.ranges(ragged.starts(sizes)[chunks], sizes[chunks])
-        owner = ragged.owners(np.fromiter(map(len, split), np.int64))
-        lengths = np.bincount(owner, sizes[chunks], len(texts)).astype(np.int64)
-        return cls(list(words), chunk_tokens[picked], capitals[picked], lengths)
+        lengths = np.diff(np.cumsum(sizes[chunks])[chunks == end_of_text], prepend=0)
+        return cls(list(words), chunk_tokens[picked], capitals[spelled][picked], lengths)
 
     def spell(self) -> list[str]:
         """Each text as its normalised words with spaces between."""

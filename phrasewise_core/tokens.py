@@ -98,7 +98,8 @@ def chunk_words(chunk: str, style: Style) -> list[str]:
     if chunk.isascii() and chunk.isalpha() and (style == "tweet" or not _CLITIC.search(chunk)):
         return [chunk]
     if style == "tweet" and "&" not in chunk and "\\" not in chunk:
-        return _TOKEN.findall(chunk if chunk.isascii() else chunk.translate(_PLAIN_QUOTES))
+        # By default each search hands Python's lock to another thread, and then waits to have it back.
+        return _TOKEN.findall(chunk if chunk.isascii() else chunk.translate(_PLAIN_QUOTES), concurrent=False)
     return [word for word, _, _ in _cut(chunk, style)]
 
 
