@@ -20,6 +20,7 @@ _NEWTON_STEPS, _CONJUGATE_STEPS, _LINE_STEPS = 60, 40, 6
 
 Vector = Float[Array, "features+1"]
 Rows = Float[Array, "chunks texts top"]
+Errors = Callable[[Design, Any], tuple[Float[Array, "texts top"], Any]]
 
 
 class Problem(NamedTuple):
@@ -42,15 +43,6 @@ def _forward(chunk: Design, weights: Vector) -> Float[Array, "texts top"]:
     return (chunk.dense.reshape(-1, size) @ weights[:size]).reshape(texts, top) + sparse[:, :top] + sparse[:, top:]
 
 
-def _backward(chunk: Design, errors: Float[Array, "texts top"], total: Vector) -> Vector:
-    size = chunk.dense.shape[-1]
-    by_slot = jnp.concatenate([errors, errors.sum(axis=1, keepdims=True)], axis=1).reshape(-1)
-    total = total.at[chunk.tiles].add(
-        by_slot[chunk.slots][:, None], mode="promise_in_bounds", wrap_negative_indices=False
-    )
-    return total.at[:size].add(errors.reshape(-1) @ chunk.dense.reshape(-1, size))
-
-
 def _over_chunks(design: Design, rows: Any, visit: Callable[[Design, Any, Any], tuple[Any, Any]], start: Any) -> Any:
     """Sums what `visit` accumulates over all devices' chunks, and stacks what it yields for each."""
 
@@ -61,14 +53,35 @@ def _over_chunks(design: Design, rows: Any, visit: Callable[[Design, Any, Any], 
     return _total(total), found
 
 
+def _backward(design: Design, rows: Any, errors_of: Errors, size: int) -> tuple[Vector, Rows]:
+    """`Xᵀ errors`, and what else `errors_of` yields for each chunk.
+
+    The dense sums are kept apart, or XLA would copy the whole vector at every chunk.
+    """
+
+    def visit(chunk: Design, rows: Any, total: tuple[Array, Array]) -> tuple[tuple[Array, Array], Any]:
+        errors, other = errors_of(chunk, rows)
+        by_slot = jnp.concatenate([errors, errors.sum(axis=1, keepdims=True)], axis=1).reshape(-1)[chunk.slots]
+        sparse = total[1].at[chunk.tiles].add(by_slot[:, None], mode="promise_in_bounds", wrap_negative_indices=False)
+        return (total[0] + errors.reshape(-1) @ chunk.dense.reshape(errors.size, -1), sparse), other
+
+    (dense, sparse), others = _over_chunks(design, rows, visit, (jnp.zeros(design.dense.shape[-1]), jnp.zeros(size)))
+    return jnp.concatenate([dense, sparse[len(dense) :]]), others
+
+
+def _column_sums(design: Design, rows: Rows, size: int) -> Vector:
+    return _backward(design, rows, lambda _, rows: (rows, None), size)[0]
+
+
 def _preconditioner(design: Design, curvature: Rows, spread: Vector) -> Callable[[Vector], Vector]:
     size = design.dense.shape[-1]
 
-    def visit(chunk: Design, curvature: Array, total: tuple[Array, Array]) -> tuple[tuple[Array, Array], None]:
+    def visit(chunk: Design, curvature: Array, total: Array) -> tuple[Array, None]:
         weighted = (chunk.dense * jnp.sqrt(curvature)[..., None]).reshape(-1, size)
-        return (total[0] + weighted.T @ weighted, _backward(chunk, curvature, total[1])), None
+        return total + weighted.T @ weighted, None
 
-    (block, diagonal), _ = _over_chunks(design, curvature, visit, (jnp.zeros((size, size)), jnp.zeros_like(spread)))
+    block, _ = _over_chunks(design, curvature, visit, jnp.zeros((size, size)))
+    diagonal = _column_sums(design, curvature, len(spread))
     block *= spread[:size, None] * spread[None, :size]
     # The extra on the diagonal outweighs float32's rounding, so that the factorisation cannot fail.
     factor = jax.scipy.linalg.cho_factor(block + jnp.diag(1 + 1e-4 * jnp.diag(block)))
@@ -83,11 +96,11 @@ def _newton_step(design: Design, curvature: Rows, spread: Vector, gradient: Vect
         count, step, moved, residual, direction, size = carry
         weights = spread * direction
 
-        def visit(chunk: Design, curvature: Array, total: Array) -> tuple[Array, Array]:
+        def bend(chunk: Design, curvature: Array) -> tuple[Array, Array]:
             margins = _forward(chunk, weights)
-            return _backward(chunk, curvature * margins, total), margins
+            return curvature * margins, margins
 
-        bent, margins = _over_chunks(design, curvature, visit, jnp.zeros_like(spread))
+        bent, margins = _backward(design, curvature, bend, len(spread))
         bent = direction + spread * bent
         length = size / (direction @ bent)
         residual -= length * bent
@@ -118,12 +131,7 @@ def _solve(design: Design, signs: Rows, costs: Rows, problem: Problem) -> tuple[
 
     def newton(carry: Any) -> Any:
         count, offset, margins, value, _ = carry
-        pull, _ = _over_chunks(
-            design,
-            -2 * costs * signs * slack(margins),
-            lambda chunk, errors, total: (_backward(chunk, errors, total), None),
-            jnp.zeros_like(spread),
-        )
+        pull = _column_sums(design, -2 * costs * signs * slack(margins), len(spread))
         step, moved = _newton_step(design, 2 * costs * (slack(margins) > 0), spread, offset + spread * pull, ease)
 
         def refine(_: Array, length: Array) -> Array:
@@ -160,7 +168,6 @@ def column_sums(mesh: Mesh, design: Design, rows: Rows, start: Float[Array, "fea
     """`start + Xᵀ rows`."""
 
     def add(design: Design, rows: Rows, start: Array) -> Array:
-        zeros = jnp.zeros(len(start) + 1)
-        return start + _over_chunks(design, rows, lambda *each: (_backward(*each), None), zeros)[0][:-1]
+        return start + _column_sums(design, rows, len(start) + 1)[:-1]
 
     return _sharded(add, mesh, 2)(design, rows, start)
