@@ -16,7 +16,7 @@ from jaxtyping import Array, Float
 from jsc_jax.design import Design
 from phrasewise_core.devices import DATA_AXIS
 
-_NEWTON_STEPS, _CONJUGATE_STEPS, _LINE_STEPS = 60, 40, 6
+_NEWTON_STEPS, _CONJUGATE_STEPS, _LINE_STEPS = 60, 20, 6
 
 Vector = Float[Array, "features+1"]
 Rows = Float[Array, "chunks texts top"]
