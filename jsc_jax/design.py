@@ -10,6 +10,7 @@ from jsc_jax.candidates import Candidates
 from jsc_jax.linear import Features
 from jsc_jax.pooling import dense_rows
 from phrasewise_core import ragged
+from phrasewise_core.devices import shareable_zeros
 
 CHUNK = 128
 _TILE = 8
@@ -44,7 +45,7 @@ def build_design(
     counts = ragged.pad_rows(counts, chunks * CHUNK).reshape(chunks, -1)
     room = ragged.round_up(counts.sum(axis=1).max(), 256)
     starts = (np.cumsum(counts, axis=1) - counts + room * np.arange(chunks)[:, None]).reshape(-1, top + 1)
-    dense = np.zeros((chunks * CHUNK, top, size), np.float16)
+    dense = shareable_zeros((chunks * CHUNK, top, size), np.float16)
     tiles, slots = np.full(chunks * room * _TILE, columns, np.int32), np.zeros(chunks * room, np.int32)
     slots[ragged.ranges(starts.ravel(), counts.ravel())] = ragged.owners(counts.ravel()) % counts.shape[1]
     first = 0

@@ -1,5 +1,6 @@
 """Choosing the platform, joining other hosts, and laying arrays over devices."""
 
+import math
 import os
 from pathlib import Path
 from typing import Any
@@ -62,6 +63,13 @@ def data_mesh(parallel: bool) -> Mesh:
     default = jax.config.jax_default_device  # type: ignore[attr-defined]
     devices = jax.devices() if parallel else [default or jax.local_devices()[0]]
     return Mesh(np.array(devices), (DATA_AXIS,))
+
+
+def shareable_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """Zeros that start on a multiple of 64 bytes, which a CPU device takes over without a copy."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.zeros(size + 64, np.uint8)
+    return room[-room.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 def place(tree: Any, mesh: Mesh, axis: int | None = None) -> Any:

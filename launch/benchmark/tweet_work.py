@@ -1,8 +1,10 @@
 """Training and prediction on tweets: JSC, LibLinear with SciPy, and VADER."""
 
 import itertools
+import json
 import sys
 import tempfile
+import time
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
@@ -121,25 +123,12 @@ def vader(options: Namespace) -> Timing:
 
 def _distant(share: float) -> Timing:
     """One round on a share of the distantly labelled tweets, as a whole process that is run once."""
-    import json
-    import time
-
     counts = np.bincount([sign > 0 for _, sign in read_corpus("tweets") if sign]) * share
     changes = {"rounds": 1, "classifier.cost": 0.01, "data.limit": f"negative:{counts[0]:.0f},positive:{counts[1]:.0f}"}
     with tempfile.TemporaryDirectory() as folder:
         started, flags = time.perf_counter(), [f"--config.{key}={value}" for key, value in changes.items()]
-        peak = run(
-            [
-                sys.executable,
-                "-m",
-                "jsc_jax",
-                "train",
-                "--config=paper",
-                "--train=tweets",
-                f"--workdir={folder}",
-                *flags,
-            ]
-        )
+        flags += ["--config=paper", "--train=tweets", f"--workdir={folder}"]
+        peak = run([sys.executable, "-m", "jsc_jax", "train", *flags])
         count = json.loads(Path(folder, "results.json").read_text())["train_count"]
         return Timing(time.perf_counter() - started, count, peak_megabytes=peak)
 
