@@ -25,6 +25,14 @@ def get_sweep():
 """
 
 
+@pytest.fixture(autouse=True)
+def children_hear_ctrl_c():
+    """A shell's background job ignores SIGINT, and so would every child of a test run that started as one."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
 def start(command, **options):
     return subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True, **options
