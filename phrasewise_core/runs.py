@@ -5,7 +5,8 @@ import importlib.metadata
 import json
 import logging
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -117,7 +118,7 @@ class Run:
         if checkpoints := self._checkpoints():
             leaves, structure = jax.tree.flatten(state)
             try:
-                saved = _checkpointer().restore(checkpoints[-1])
+                saved = _uninterrupted(lambda: _checkpointer().restore(checkpoints[-1]))
                 self.history = json.loads(np.asarray(saved["history"]).tobytes())
                 stored = [saved[str(number)] if np.size(leaf) else leaf for number, leaf in enumerate(leaves)]
             except Exception as error:  # Orbax and its storage layer raise many kinds.
@@ -152,7 +153,7 @@ class Run:
         for leftover in folder.glob("partial*"):
             shutil.rmtree(leftover)
         try:
-            _checkpointer().save(folder / "partial", arrays)
+            _uninterrupted(lambda: _checkpointer().save(folder / "partial", arrays))
         except ValueError as error:  # How Orbax's storage layer reports a full disk.
             raise OSError(f"Cannot write to {folder}: {str(error)[:200]}") from error
         (folder / "partial").rename(folder / str(len(self.history)))
@@ -204,6 +205,12 @@ def _read_json(path: Path) -> dict[str, Any]:
         return json.loads(path.read_bytes())
     except ValueError as error:
         raise UserError(f"{path} is damaged. Restore it, or choose another --workdir.") from error
+
+
+def _uninterrupted(work: Callable[[], Any]) -> Any:
+    """Lets `work` end before Ctrl-C takes effect, which would otherwise leave Orbax's threads to fail noisily."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work).result()
 
 
 def _checkpointer() -> Any:

@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -81,3 +82,11 @@ def run(capsys):
         return subprocess.CompletedProcess(words, status, *capsys.readouterr())
 
     return call
+
+
+@pytest.fixture
+def ctrl_c_heard():
+    """A shell's background job ignores SIGINT, and so would the tests and their children if started as one."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)

@@ -25,14 +25,6 @@ def get_sweep():
 """
 
 
-@pytest.fixture(autouse=True)
-def children_hear_ctrl_c():
-    """A shell's background job ignores SIGINT, and so would every child of a test run that started as one."""
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, inherited)
-
-
 def start(command, **options):
     return subprocess.Popen(
         command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True, **options
@@ -58,6 +50,7 @@ def interrupt(command, folder, sign, chance):
     return child.communicate()[1].decode(), child.returncode
 
 
+@pytest.mark.usefixtures("ctrl_c_heard")
 def test_a_killed_run_ends_as_an_unbroken_one(run, program, tmp_path):
     flags, chance = [*program.flags, f"--config.{program.steps}=12"], random.Random(0)
     command = [*program.command, "train", f"--workdir={tmp_path}/broken", *flags]
