@@ -14,7 +14,7 @@ from typing import Any
 
 from absl import flags
 
-from phrasewise_core import __version__, catalogue, console
+from phrasewise_core import __version__, catalogue, console, interrupts
 from phrasewise_core.commands import Call
 from phrasewise_core.errors import UserError
 
@@ -185,7 +185,8 @@ def main(program: str, commands: Mapping[str, Command], words: Sequence[str] | N
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        status = _dispatch(program, commands, list(sys.argv[1:] if words is None else words))
+        with interrupts.never_lost():
+            status = _dispatch(program, commands, list(sys.argv[1:] if words is None else words))
         sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more on its way out.

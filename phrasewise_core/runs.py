@@ -5,8 +5,7 @@ import importlib.metadata
 import json
 import logging
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ import numpy as np
 import safetensors.numpy
 from ml_collections import ConfigDict
 
-from phrasewise_core import __version__, devices
+from phrasewise_core import __version__, devices, interrupts
 from phrasewise_core.configuration import flatten
 from phrasewise_core.console import log
 from phrasewise_core.errors import UserError
@@ -118,7 +117,8 @@ class Run:
         if checkpoints := self._checkpoints():
             leaves, structure = jax.tree.flatten(state)
             try:
-                saved = _uninterrupted(lambda: _checkpointer().restore(checkpoints[-1]))
+                with interrupts.postponed():
+                    saved = _checkpointer().restore(checkpoints[-1])
                 self.history = json.loads(np.asarray(saved["history"]).tobytes())
                 stored = [saved[str(number)] if np.size(leaf) else leaf for number, leaf in enumerate(leaves)]
             except Exception as error:  # Orbax and its storage layer raise many kinds.
@@ -153,7 +153,8 @@ class Run:
         for leftover in folder.glob("partial*"):
             shutil.rmtree(leftover)
         try:
-            _uninterrupted(lambda: _checkpointer().save(folder / "partial", arrays))
+            with interrupts.postponed():
+                _checkpointer().save(folder / "partial", arrays)
         except ValueError as error:  # How Orbax's storage layer reports a full disk.
             raise OSError(f"Cannot write to {folder}: {str(error)[:200]}") from error
         (folder / "partial").rename(folder / str(len(self.history)))
@@ -205,12 +206,6 @@ def _read_json(path: Path) -> dict[str, Any]:
         return json.loads(path.read_bytes())
     except ValueError as error:
         raise UserError(f"{path} is damaged. Restore it, or choose another --workdir.") from error
-
-
-def _uninterrupted(work: Callable[[], Any]) -> Any:
-    """Lets `work` end before Ctrl-C takes effect, which would otherwise leave Orbax's threads to fail noisily."""
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(work).result()
 
 
 def _checkpointer() -> Any:

@@ -1,5 +1,4 @@
 import signal
-import threading
 import time
 
 import numpy as np
@@ -7,17 +6,18 @@ import orbax.checkpoint as orbax
 import pytest
 from ml_collections import ConfigDict
 
+from phrasewise_core import cli
 from phrasewise_core.runs import Run
 
+pytestmark = pytest.mark.usefixtures("ctrl_c_heard")
 
-@pytest.mark.usefixtures("ctrl_c_heard")
+
 @pytest.mark.parametrize("method", ["save", "restore"])
 def test_ctrl_c_lets_a_checkpoint_s_read_or_write_end(tmp_path, monkeypatch, method):
     state, plain, ended = {"weights": np.ones(3)}, getattr(orbax.Checkpointer, method), []
 
     def interrupted(*arguments):
-        time.sleep(0.2)
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
         ended.append(plain(*arguments))
 
     def one_epoch():
@@ -33,3 +33,19 @@ def test_ctrl_c_lets_a_checkpoint_s_read_or_write_end(tmp_path, monkeypatch, met
     with Run(tmp_path, ConfigDict(), {}) as run:
         assert run.restore({"weights": np.zeros(3)})["weights"].tolist() == [1, 1, 1]
         assert run.history == [{"loss": 1.0}]
+
+
+def test_ctrl_c_inside_a_finaliser_still_stops_the_command(run, monkeypatch):
+    class Interrupted:
+        def __del__(self):
+            signal.raise_signal(signal.SIGINT)
+
+    def command(*_):
+        Interrupted()
+        for _ in range(1000):
+            time.sleep(0.01)
+        return 0
+
+    monkeypatch.setattr(cli, "_dispatch", command)
+    ended = run("jsc", "train")
+    assert (ended.returncode, ended.stderr) == (130, "")
