@@ -38,7 +38,7 @@ VARIANTS = {
     "case.csv": table([[" TEXT", "Label "], *([text, label.upper()] for text, label in ROWS)]).encode(),
     "typed.csv": table(WHOLE).replace("negative", "negative.").replace("neutral", "ｎｅｕｔｒａｌ").encode(),
     "title.csv": table([["Reviews of 2024"], [], WHOLE[0], ROWS[0], ["", ""], *ROWS[1:], []]).encode(),
-    "packed.csv.gz": gzip.compress(table(WHOLE).encode()),
+    "packed.csv.gz": gzip.compress(table(WHOLE).encode(), mtime=0),
     "lines.jsonl": "".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in ROWS).encode(),
     "sheet.xlsx": workbook([["Reviews"], [], *WHOLE]),
     "semeval.tsv": "".join(f"1\t2\t{label}\t{text}\n" for text, label in ROWS).encode(),
@@ -107,7 +107,7 @@ def test_other_numbers_need_a_map(read):
         ('text,label\n"never closed,positive\nmore,negative\n', "line 2"),
         ("text,label\n" + "a" * 50_001 + ",positive\n", "line 2.*limit"),
         ("a" * 1_100_000, "line 1.*limit"),
-        (gzip.compress(table(WHOLE).encode())[:-9], "cut off"),
+        (gzip.compress(table(WHOLE).encode(), mtime=0)[:-9], "cut off"),
     ],
     ids=lambda value: str(value)[:20],
 )
