@@ -7,7 +7,7 @@ import pytest
 from phrasewise_core import datasets, runs, storage
 from phrasewise_core.errors import UserError
 
-SAVED = Path(__file__).parent / "saved"
+SAVED = Path(__file__).parents[1] / "released" / "saved"
 
 
 def own_table(path):
