@@ -7,11 +7,11 @@ from phrasewise_core.exports import lazy_exports
 if TYPE_CHECKING:
     from jsc_jax.config import get_config
     from jsc_jax.estimator import JSCClassifier
-    from jsc_jax.functional import pad_candidates
+    from jsc_jax.explain.predictions import Candidate, Phrase, Prediction
     from jsc_jax.model import Model, load
-    from jsc_jax.predictions import Candidate, Phrase, Prediction
-    from jsc_jax.ranker import PaddedCandidates, marginal_loss, ranker_step, score
-    from jsc_jax.training import train_and_evaluate
+    from jsc_jax.segment.ranker import PaddedCandidates, marginal_loss, ranker_step, score
+    from jsc_jax.train.padded_candidates import pad_candidates
+    from jsc_jax.train.run import train_and_evaluate
 
 __all__ = [
     "Candidate",
@@ -31,11 +31,13 @@ __all__ = [
 
 __getattr__, __dir__ = lazy_exports(
     __name__,
-    config=["get_config"],
-    estimator=["JSCClassifier"],
-    functional=["pad_candidates"],
-    model=["Model", "load"],
-    predictions=["Candidate", "Phrase", "Prediction"],
-    ranker=["PaddedCandidates", "marginal_loss", "ranker_step", "score"],
-    training=["train_and_evaluate"],
+    {
+        "config": ["get_config"],
+        "estimator": ["JSCClassifier"],
+        "train.padded_candidates": ["pad_candidates"],
+        "model": ["Model", "load"],
+        "explain.predictions": ["Candidate", "Phrase", "Prediction"],
+        "segment.ranker": ["PaddedCandidates", "marginal_loss", "ranker_step", "score"],
+        "train.run": ["train_and_evaluate"],
+    },
 )

@@ -4,9 +4,9 @@ import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from phrasewise_core import cli, commands
-from phrasewise_core.cli import TABLE_FLAGS, TRAIN_FLAGS, Command
-from phrasewise_core.commands import Call
+from phrasewise_core.cli import commands, program
+from phrasewise_core.cli.commands import Call
+from phrasewise_core.cli.program import TABLE_FLAGS, TRAIN_FLAGS, Command
 from phrasewise_core.errors import UserError
 
 
@@ -20,15 +20,17 @@ def train(call: Call) -> None:
 
 def sweep(call: Call) -> int:
     """Runs the settings of a sweep file, and writes tables and figures."""
-    from jsc_jax import config, training
+    from jsc_jax import config
+    from jsc_jax.train import run
 
-    return commands.sweep(call, config.get_config, config.PACKAGE, training.train_each, ("macro_f1",))
+    return commands.sweep(call, config.get_config, config.PACKAGE, run.train_each, ("macro_f1",))
 
 
 def evaluate(call: Call) -> None:
     """Scores a model on a labelled table."""
-    from jsc_jax import evaluation, load
-    from phrasewise_core.datasets import load_examples
+    from jsc_jax import load
+    from jsc_jax.train import evaluation
+    from phrasewise_core.data.datasets import load_examples
 
     found, _ = evaluation.evaluate(load(call.flags.model), load_examples(call.flags.input, call.table_options))
     commands.report_evaluation(found, oracle=False)
@@ -37,8 +39,8 @@ def evaluate(call: Call) -> None:
 def predict(call: Call) -> None:
     """Analyses texts."""
     from jsc_jax import model as models
-    from jsc_jax import pictures
-    from phrasewise_core import output
+    from jsc_jax.explain import pictures
+    from phrasewise_core.explain import output
 
     chosen, model = commands.output_format(call, ("text", "jsonl", "csv", "html")), models.load(call.flags.model)
 
@@ -55,10 +57,11 @@ def predict(call: Call) -> None:
 
 def pretrain(call: Call) -> None:
     """Learns a phrase table, and vectors for words and phrases, from a corpus."""
-    from phrasewise_core import pretraining, resources, storage
-    from phrasewise_core.corpora import read_corpus
+    from phrasewise_core.data.corpora import read_corpus
+    from phrasewise_core.io import storage
+    from phrasewise_core.pretrain import named_resources, skip_gram
 
-    settings = pretraining.Pretraining(**{name: call.flags[name].value for name in _PRETRAINING_FLAGS})
+    settings = skip_gram.Pretraining(**{name: call.flags[name].value for name in _PRETRAINING_FLAGS})
     if not (settings.size and settings.window and settings.epochs):
         raise UserError("--size, --window and --epochs must each be at least 1.")
     folder = Path(call.flags.output)
@@ -66,8 +69,8 @@ def pretrain(call: Call) -> None:
         storage.read_manifest(folder, "vectors")  # Refuses to replace a model.
     folder.mkdir(parents=True, exist_ok=True)
     texts = (text for text, _ in read_corpus(call.flags.input, call.table_options, labelled=False))
-    vectors = pretraining.pretrain(texts, call.flags.tokens, settings)
-    description = {"settings": vars(settings), "terms": resources.corpus_terms(call.flags.input)}
+    vectors = skip_gram.pretrain(texts, call.flags.tokens, settings)
+    description = {"settings": vars(settings), "terms": named_resources.corpus_terms(call.flags.input)}
     storage.save(folder, "vectors", description, {"vectors": vectors.to_arrays()})
     if call.flags.word2vec:
         vectors.export_word2vec(call.flags.word2vec)
@@ -76,8 +79,8 @@ def pretrain(call: Call) -> None:
 def lexicon(call: Call) -> None:
     """Writes a model's words and phrases with their learned polarity."""
     from jsc_jax import load
-    from jsc_jax.phrase_polarity import learned_lexicon
-    from phrasewise_core.lexicon import write_lexicon
+    from jsc_jax.learned_lexicon import learned_lexicon
+    from phrasewise_core.resources.lexicon import write_lexicon
 
     write_lexicon(learned_lexicon(load(call.flags.model)).entries(), call.flags.output)
 
@@ -85,7 +88,7 @@ def lexicon(call: Call) -> None:
 def download(call: Call) -> None:
     """Fetches data sets and lexicons; by default, those that the paper config needs."""
     from jsc_jax import get_config
-    from phrasewise_core import download as downloading
+    from phrasewise_core.data import download as downloading
 
     downloading.download(call.arguments or ["semeval2013", "clusters", *get_config("paper").lexicons])
 
@@ -118,4 +121,4 @@ COMMANDS = {
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    return cli.main("jsc-jax", COMMANDS, words)
+    return program.main("jsc-jax", COMMANDS, words)

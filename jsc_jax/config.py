@@ -7,8 +7,8 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from phrasewise_core import configuration
-from phrasewise_core.configuration import POSITIVE, SHARE, one_of
+from phrasewise_core.runs import configuration
+from phrasewise_core.runs.configuration import POSITIVE, SHARE, one_of
 
 PACKAGE = Path(__file__).parent
 
@@ -53,11 +53,11 @@ def get_config(name: str = "", changes: Mapping[str, Any] | None = None) -> Conf
 
 
 def complete(config: ConfigDict) -> ConfigDict:
-    from jsc_jax.candidates import MAX_BEAM
-    from jsc_jax.classifier import CLASSIFIERS
-    from jsc_jax.features import FEATURES, RANKER_FEATURES
-    from jsc_jax.pipeline import RANKERS
-    from jsc_jax.readers import READERS
+    from jsc_jax.classify.neural_classifiers import READERS
+    from jsc_jax.classify.pipeline import RANKERS
+    from jsc_jax.classify.svm_fitting import CLASSIFIERS
+    from jsc_jax.features.builtin import FEATURES, RANKER_FEATURES
+    from jsc_jax.segment.beam import MAX_BEAM
 
     positive = ["rounds", "top", "features.ngrams", "network.size", "network.learning_rate", "network.pretrain_epochs"]
     rules = configuration.SHARED_RULES | {

@@ -11,11 +11,12 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 
 from jsc_jax.config import complete, get_config
 from jsc_jax.model import classify, load
-from jsc_jax.training import train_on
-from phrasewise_core import datasets, labels
+from jsc_jax.train.run import train_on
+from phrasewise_core.data import datasets
+from phrasewise_core.data.examples import Examples
 from phrasewise_core.errors import UserError
-from phrasewise_core.examples import Examples
 from phrasewise_core.limits import checked_texts
+from phrasewise_core.text import labels
 
 _KEYS = {"beam": "beam", "top": "top", "cost": "classifier.cost", "rounds": "rounds", "init": "init", "seed": "seed"}
 

@@ -6,15 +6,16 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from jaxtyping import Float
 
-from jsc_jax.knowledge import Knowledge
-from jsc_jax.network import Network
-from jsc_jax.pipeline import Pipeline, Verdict
-from jsc_jax.predictions import Prediction, explain
-from phrasewise_core import labels, ragged, storage
-from phrasewise_core.files import PathLike
+from jsc_jax.classify.network import Network
+from jsc_jax.classify.pipeline import Pipeline, Verdict
+from jsc_jax.explain.predictions import Prediction, explain
+from jsc_jax.features.resources import Knowledge
+from phrasewise_core.io import storage
+from phrasewise_core.io.files import PathLike
+from phrasewise_core.io.overlap import overlapped
 from phrasewise_core.limits import checked_texts
-from phrasewise_core.overlap import overlapped
-from phrasewise_core.resources import Credit
+from phrasewise_core.pretrain.named_resources import Credit
+from phrasewise_core.text import labels, ragged
 
 KIND = "jsc"
 _EXPLAINED_CHARACTERS, _CLASSIFIED_CHARACTERS = 200_000, 2_000_000

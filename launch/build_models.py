@@ -15,11 +15,13 @@ from jaxtyping import Bool
 import jsc_jax
 import pesn_jax
 from launch import negations
-from pesn_jax.parser_training import bracket_f1, train_parser
-from phrasewise_core import catalogue, console, resources, storage
-from phrasewise_core.console import log
-from phrasewise_core.ngrams import PhraseIndex
-from phrasewise_core.vectors import Vectors
+from pesn_jax.syntax.parser_training import bracket_f1, train_parser
+from phrasewise_core.data import catalogue
+from phrasewise_core.io import console, storage
+from phrasewise_core.io.console import log
+from phrasewise_core.pretrain import named_resources
+from phrasewise_core.resources.vectors import Vectors
+from phrasewise_core.text.phrase_index import PhraseIndex
 
 JSC, PESN = storage.BUNDLED / "jsc-english", storage.BUNDLED / "pesn-english"
 _PRIVATE = re.compile(r"@|https?|www|\d{5}|\.com")
@@ -44,14 +46,17 @@ def _replace(folder: Path, parts: dict[str, storage.Arrays]) -> None:
 
 def vectors(workdir: Path) -> None:
     _replace(
-        JSC, {"vectors": _common(resources.load_vectors("skipgram:tweets+reviews", "tweet")[0], 20, 25).to_arrays()}
+        JSC,
+        {"vectors": _common(named_resources.load_vectors("skipgram:tweets+reviews", "tweet")[0], 20, 25).to_arrays()},
     )
-    _replace(PESN, {"vectors": _common(resources.load_vectors("skipgram:reviews", "treebank")[0], 10, 10).to_arrays()})
+    _replace(
+        PESN, {"vectors": _common(named_resources.load_vectors("skipgram:reviews", "treebank")[0], 10, 10).to_arrays()}
+    )
 
 
 def parser(workdir: Path) -> None:
     train, dev, test = map(pesn_jax.read_trees, catalogue.paths("sst"))
-    english, _ = resources.load_vectors("english", "treebank")
+    english, _ = named_resources.load_vectors("english", "treebank")
     trained = train_parser(train, dev, english.select(np.arange(1, 16_000), 64).compact(), epochs=16)
     log.info(f"Test bracket F1: {bracket_f1(test, trained.parse([tree.words for tree in test])):.4f}")
     _replace(PESN, {"vectors": english.to_arrays(), "parser": trained.to_arrays()})

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 from phrasewise_core.exports import lazy_exports
 
 if TYPE_CHECKING:
-    from pesn_jax.composers import Composer
     from pesn_jax.config import get_config
-    from pesn_jax.functional import PaddedTree, apply, loss, pad_trees, train_step
-    from pesn_jax.merges import Merge
+    from pesn_jax.explain.predictions import Phrase, Prediction
     from pesn_jax.model import Model, load
-    from pesn_jax.network import Network, init
-    from pesn_jax.predictions import Phrase, Prediction
-    from pesn_jax.training import train_and_evaluate
-    from pesn_jax.trees import Tree, read_trees
+    from pesn_jax.nn.composers import Composer
+    from pesn_jax.nn.merges import Merge
+    from pesn_jax.nn.network import Network, init
+    from pesn_jax.nn.padded_trees import PaddedTree, apply, loss, pad_trees, train_step
+    from pesn_jax.syntax.trees import Tree, read_trees
+    from pesn_jax.train.run import train_and_evaluate
 
 __all__ = [
     "Composer",
@@ -37,13 +37,15 @@ __all__ = [
 
 __getattr__, __dir__ = lazy_exports(
     __name__,
-    composers=["Composer"],
-    config=["get_config"],
-    functional=["PaddedTree", "apply", "loss", "pad_trees", "train_step"],
-    merges=["Merge"],
-    model=["Model", "load"],
-    network=["Network", "init"],
-    predictions=["Phrase", "Prediction"],
-    training=["train_and_evaluate"],
-    trees=["Tree", "read_trees"],
+    {
+        "nn.composers": ["Composer"],
+        "config": ["get_config"],
+        "nn.padded_trees": ["PaddedTree", "apply", "loss", "pad_trees", "train_step"],
+        "nn.merges": ["Merge"],
+        "model": ["Model", "load"],
+        "nn.network": ["Network", "init"],
+        "explain.predictions": ["Phrase", "Prediction"],
+        "train.run": ["train_and_evaluate"],
+        "syntax.trees": ["Tree", "read_trees"],
+    },
 )

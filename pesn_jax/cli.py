@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from phrasewise_core import cli, commands
-from phrasewise_core.cli import TABLE_FLAGS, TRAIN_FLAGS, Command
-from phrasewise_core.commands import Call
+from phrasewise_core.cli import commands, program
+from phrasewise_core.cli.commands import Call
+from phrasewise_core.cli.program import TABLE_FLAGS, TRAIN_FLAGS, Command
 from phrasewise_core.errors import UserError
-from phrasewise_core.files import display_name, open_output, read_lines
+from phrasewise_core.io.files import display_name, open_output, read_lines
 
 
 def train(call: Call) -> None:
@@ -21,31 +21,34 @@ def train(call: Call) -> None:
 
 def sweep(call: Call) -> int:
     """Runs the settings of a sweep file, and writes tables and figures."""
-    from pesn_jax import config, training
+    from pesn_jax import config
+    from pesn_jax.train import run
 
     return commands.sweep(
         call,
         config.get_config,
         config.PACKAGE,
-        training.train_together,
+        run.train_together,
         ("root_accuracy", "node_accuracy"),
-        training.SHAPELESS_KEYS,
+        run.SHAPELESS_KEYS,
     )
 
 
 def evaluate(call: Call) -> None:
     """Scores a model on labelled trees or a labelled table."""
-    from pesn_jax import data, evaluation, inference, load
+    from pesn_jax import load
+    from pesn_jax.fast import inference
+    from pesn_jax.train import evaluation, splits
 
     model = load(call.flags.model)
-    split = data.make_split(data.read_labelled(call.flags.input, call.table_options), model.labels, model.parser)
+    split = splits.make_split(splits.read_labelled(call.flags.input, call.table_options), model.labels, model.parser)
     forest = split.labelled(model.encoder.encode(split.trees), model.labels)
     probabilities = inference.node_probabilities(model.network, model.params, forest)
     commands.report_evaluation(evaluation.measure(split, forest, probabilities, model.labels)[0], model.oracle)
 
 
 def _tree_rows(call: Call) -> tuple[list[str], Iterator[tuple[list[str], Any]]]:
-    from pesn_jax.trees import Tree, parse_trees
+    from pesn_jax.syntax.trees import Tree, parse_trees
 
     if bool(call.arguments) == bool(call.flags.input):
         raise UserError("Give either trees, or --input=FILE (- for standard input).")
@@ -57,8 +60,8 @@ def _tree_rows(call: Call) -> tuple[list[str], Iterator[tuple[list[str], Any]]]:
 def predict(call: Call) -> None:
     """Analyses texts or, with --input_format=trees, bracketed trees."""
     from pesn_jax import model as models
-    from pesn_jax import pictures
-    from phrasewise_core import output
+    from pesn_jax.explain import pictures
+    from phrasewise_core.explain import output
 
     chosen, takes_trees = (
         commands.output_format(call, ("text", "jsonl", "csv", "html", "trees")),
@@ -87,9 +90,10 @@ def predict(call: Call) -> None:
 
 def parse(call: Call) -> None:
     """Turns text into binary trees, one sentence a line."""
-    from pesn_jax import documents, pictures
-    from pesn_jax.parser import load_parser
-    from phrasewise_core import ragged
+    from pesn_jax.explain import pictures
+    from pesn_jax.syntax import documents
+    from pesn_jax.syntax.parser import load_parser
+    from phrasewise_core.text import ragged
 
     parser, _ = load_parser(call.flags.model or "english")
     _, rows = commands.input_rows(call)
@@ -100,12 +104,12 @@ def parse(call: Call) -> None:
 
 def score(call: Call) -> None:
     """Scores any system's labelled trees against gold ones."""
-    from pesn_jax import data, evaluation
-    from pesn_jax.trees import parse_trees
-    from phrasewise_core.labels import FIVE
-    from phrasewise_core.tables import TableOptions
+    from pesn_jax.syntax.trees import parse_trees
+    from pesn_jax.train import evaluation, splits
+    from phrasewise_core.data.tables import TableOptions
+    from phrasewise_core.text.labels import FIVE
 
-    gold = data.make_split(data.read_labelled(call.flags.gold, TableOptions(input_format="trees")), FIVE, None)
+    gold = splits.make_split(splits.read_labelled(call.flags.gold, TableOptions(input_format="trees")), FIVE, None)
     name = display_name(call.flags.predicted)
     found = evaluation.compare_trees(gold, list(parse_trees(read_lines(call.flags.predicted), name)), name)
     commands.show_scores(found, "scores")
@@ -114,11 +118,11 @@ def score(call: Call) -> None:
 
 def lexicon(call: Call) -> None:
     """Learns the polarity of n-grams from labels, or from hashtags and emoticons."""
-    from phrasewise_core import pmi
-    from phrasewise_core.corpora import read_corpus
-    from phrasewise_core.lexicon import read_lexicon, write_lexicon
-    from phrasewise_core.seeds import SEEDS
-    from phrasewise_core.tokens import normalise
+    from phrasewise_core.data.corpora import read_corpus
+    from phrasewise_core.pretrain import pmi
+    from phrasewise_core.resources.lexicon import read_lexicon, write_lexicon
+    from phrasewise_core.text.seeds import SEEDS
+    from phrasewise_core.text.tokens import normalise
 
     seeds = SEEDS
     if call.flags.seeds:
@@ -137,7 +141,7 @@ def lexicon(call: Call) -> None:
 
 def download(call: Call) -> None:
     """Fetches data sets and lexicons; by default, those that the paper config needs."""
-    from phrasewise_core import download as downloading
+    from phrasewise_core.data import download as downloading
 
     downloading.download(call.arguments or ["sst", "nrc-hashtag"])
 
@@ -162,4 +166,4 @@ COMMANDS = {
 
 
 def main(words: Sequence[str] | None = None) -> int:
-    return cli.main("pesn-jax", COMMANDS, words)
+    return program.main("pesn-jax", COMMANDS, words)

@@ -6,9 +6,9 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from phrasewise_core import configuration
-from phrasewise_core.configuration import POSITIVE, SHARE, one_of
 from phrasewise_core.errors import UserError
+from phrasewise_core.runs import configuration
+from phrasewise_core.runs.configuration import POSITIVE, SHARE, one_of
 
 PACKAGE = Path(__file__).parent
 
@@ -49,9 +49,9 @@ def get_config(name: str = "", changes: Mapping[str, Any] | None = None) -> Conf
 
 
 def complete(config: ConfigDict) -> ConfigDict:
-    from pesn_jax.composers import COMPOSERS
-    from pesn_jax.merges import MERGES
-    from pesn_jax.trainer import OPTIMISERS
+    from pesn_jax.nn.composers import COMPOSERS
+    from pesn_jax.nn.merges import MERGES
+    from pesn_jax.train.step import OPTIMISERS
 
     rules = configuration.SHARED_RULES | {
         **dict.fromkeys(

@@ -9,20 +9,21 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
-from pesn_jax.documents import Document, parse_texts
-from pesn_jax.forest import Encoder
-from pesn_jax.inference import node_probabilities, text_probabilities
-from pesn_jax.network import Network, Params
-from pesn_jax.parser import Parser
-from pesn_jax.predictions import Prediction
-from pesn_jax.priors import Source
-from pesn_jax.trees import Tree
-from phrasewise_core import ragged, storage
-from phrasewise_core.files import PathLike
-from phrasewise_core.lexicon import Lexicon
+from pesn_jax.explain.predictions import Prediction
+from pesn_jax.fast.inference import node_probabilities, text_probabilities
+from pesn_jax.nn.network import Network, Params
+from pesn_jax.priors.sources import Source
+from pesn_jax.priors.tree_arrays import Encoder
+from pesn_jax.syntax.documents import Document, parse_texts
+from pesn_jax.syntax.parser import Parser
+from pesn_jax.syntax.trees import Tree
+from phrasewise_core.io import storage
+from phrasewise_core.io.files import PathLike
 from phrasewise_core.limits import checked_texts
-from phrasewise_core.resources import Credit
-from phrasewise_core.vectors import Vectors
+from phrasewise_core.pretrain.named_resources import Credit
+from phrasewise_core.resources.lexicon import Lexicon
+from phrasewise_core.resources.vectors import Vectors
+from phrasewise_core.text import ragged
 
 KIND = "pesn"
 _BATCH_CHARACTERS = 200_000

@@ -13,7 +13,8 @@ import jsc_jax
 import pesn_jax
 from jsc_jax import cli as jsc_cli
 from pesn_jax import cli as pesn_cli
-from phrasewise_core import catalogue, devices
+from phrasewise_core.data import catalogue
+from phrasewise_core.nn import devices
 
 ROOT = Path(__file__).parent.parent
 SMALL = {

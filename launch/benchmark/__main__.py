@@ -13,7 +13,7 @@ import numpy as np
 
 from launch.benchmark import tree_work, tweet_work
 from launch.benchmark.timing import Timing, repeat, whole_process
-from phrasewise_core import devices
+from phrasewise_core.nn import devices
 
 Work = Callable[[argparse.Namespace], Timing]
 

@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
-from pesn_jax.forest import Encoder, heights
-from pesn_jax.trees import Tree
-from phrasewise_core import ragged
+from pesn_jax.priors.tree_arrays import Encoder, heights
+from pesn_jax.syntax.trees import Tree
+from phrasewise_core.text import ragged
 
 _SIZE, _BATCH = 25, 27
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from launch.benchmark.timing import Timing, repeat
 from pesn_jax import Tree, get_config, load, read_trees
-from phrasewise_core import catalogue
+from phrasewise_core.data import catalogue
 
 
 def _test_trees() -> list[Tree]:
@@ -21,9 +21,9 @@ def epoch_flops(trees: list[Tree], size: int = 25) -> float:
 
 
 def _epoch(changes: dict[str, Any], copies: int = 1) -> Timing:
-    from pesn_jax.experiment import prepare
-    from pesn_jax.trainer import Settings, Trainer
-    from pesn_jax.training import stack
+    from pesn_jax.train.experiment import prepare
+    from pesn_jax.train.run import stack
+    from pesn_jax.train.step import Settings, Trainer
 
     config = get_config("rntn", {"parser": "", **changes})
     experiment = prepare(config)

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from phrasewise_core import labels
+from phrasewise_core.text import labels
 
 ODD = [
     "",

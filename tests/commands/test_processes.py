@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from phrasewise_core import storage
+from phrasewise_core.io import storage
 
 TEXTS = ["the film is not bad", "this soup was a waste of time"]
 SWEEP = """

@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from phrasewise_core import datasets, runs, storage
+from phrasewise_core.data import datasets
 from phrasewise_core.errors import UserError
+from phrasewise_core.io import storage
+from phrasewise_core.runs import workdir
 
 SAVED = Path(__file__).parents[1] / "released" / "saved"
 
@@ -58,7 +60,7 @@ def test_a_workdir_is_kept_continued_or_refused(run, program, trained, tmp_path)
     before = (folder / "results.json").stat().st_mtime_ns
     assert run(*train).returncode == 0
     assert "differs in seed" in run(*train, "--config.seed=1").stderr
-    with runs.locked(folder):
+    with workdir.locked(folder):
         assert "in use" in run(*train).stderr
     assert (folder / "results.json").stat().st_mtime_ns == before
     assert run(*train, f"--config.{program.steps}={steps + 1}").returncode == 0

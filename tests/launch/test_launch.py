@@ -13,7 +13,9 @@ import jsc_jax
 import pesn_jax
 from jsc_jax import config as jsc_config
 from pesn_jax import config as pesn_config
-from phrasewise_core import configuration, datasets, storage, sweep
+from phrasewise_core.data import datasets
+from phrasewise_core.io import storage
+from phrasewise_core.runs import configuration, sweep
 
 ROOT = Path(__file__).parents[2]
 MODULES = {"jsc": jsc_config, "pesn": pesn_config}

@@ -1,0 +1,1 @@
+"""The numbers that describe a unit or a cut. May import `segment`."""

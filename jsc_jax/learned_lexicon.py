@@ -1,0 +1,32 @@
+"""A model's words and phrases with the polarity that it has learned for them."""
+
+import itertools
+
+import numpy as np
+
+from jsc_jax.explain.predictions import polarity_axis
+from jsc_jax.explain.unit_effects import margins_as_cut
+from jsc_jax.model import Model
+from phrasewise_core.errors import UserError
+from phrasewise_core.io.console import track
+from phrasewise_core.resources.lexicon import Lexicon
+from phrasewise_core.text import ragged
+from phrasewise_core.text.token_arrays import Texts, numbering, numbers
+
+
+def learned_lexicon(model: Model) -> Lexicon:
+    """A phrase's score is its margin as a text of one unit, less that of the median phrase."""
+    axis = polarity_axis(model.labels)
+    if axis is None:
+        raise UserError(f"The classes {', '.join(model.labels)} have no polarity. Give a model of sentiment.")
+    known = model.pipeline.knowledge
+    vectors, spelled = known.vectors[0], known.vectors[0].index.phrases()
+    rows = np.flatnonzero(known.usable | ((vectors.scale > 0) & (vectors.index.lengths() == 1)))
+    phrases, scores = [spelled[row] for row in rows], []
+    for batch in track(ragged.batches(phrases, 20_000, len), "Scoring phrases"):
+        words, sizes = numbering(), np.array([len(phrase) for phrase in batch])
+        tokens = numbers(words, itertools.chain.from_iterable(batch))
+        texts = Texts(list(words), tokens, np.zeros(len(tokens), bool), sizes)
+        scores.append(margins_as_cut(model.pipeline, texts, sizes, np.ones_like(sizes)) @ axis)
+    found = np.concatenate(scores)
+    return Lexicon.from_words(phrases, (found - np.median(found)).round(3), vectors.counts[rows])

@@ -1,0 +1,143 @@
+"""Training a reader with Adam: first on distant labels, then an epoch in each round."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax.sharding import Mesh
+from jaxtyping import Array, Float, Int
+from ml_collections import ConfigDict
+
+from jsc_jax.classify.network import Network, Windows
+from jsc_jax.classify.neural_classifiers import Reader, Units
+from jsc_jax.features.resources import Knowledge
+from jsc_jax.segment.beam import Candidates, beam_search, pick_one
+from phrasewise_core.data.corpora import read_corpus
+from phrasewise_core.errors import UserError
+from phrasewise_core.io import storage
+from phrasewise_core.io.console import log, track
+from phrasewise_core.nn import devices
+from phrasewise_core.pretrain import named_resources
+from phrasewise_core.text import labels, ragged
+from phrasewise_core.text.seeds import seed_polarity, strip_seeds
+
+_WORDS = 30_000
+_CELLS, _PRETRAINING_CELLS = 1024, 4096
+_AVERAGING = 0.998
+_OPTIMISER = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
+
+# A candidate for each of some texts, with those texts' classes and weights.
+Lesson = tuple[Candidates, Int[np.ndarray, "texts"], Float[np.ndarray, "texts"]]
+
+
+class State(NamedTuple):
+    params: Any
+    average: Any
+    optimiser: optax.OptState
+    step: Int[Array, ""]
+
+    @classmethod
+    def start(cls, params: Any) -> "State":
+        return devices.to_host(cls(params, params, _OPTIMISER.init(params), jnp.int32(0)))
+
+
+@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
+def _step(reader: Reader, state: State, units: Units, gold: Array, weights: Array, rates: Array, salt: Array) -> State:
+    def cost(params: Any) -> Array:
+        logits, own_loss = reader.apply({"params": params}, units, (rates[1], salt))
+        return jnp.mean((optax.softmax_cross_entropy_with_integer_labels(logits, gold) + own_loss) * weights)
+
+    updates, optimiser = _OPTIMISER.update(jax.grad(cost)(state.params), state.optimiser)
+    params = jax.tree.map(lambda weight, update: weight - rates[0] * update, state.params, updates)
+    average = optax.incremental_update(params, state.average, jnp.maximum(1 - _AVERAGING, 5 / (state.step + 5)))
+    return State(params, average, optimiser, state.step + 1)
+
+
+def train_epoch(
+    network: Network,
+    state: State,
+    knowledge: Knowledge,
+    lessons: Sequence[Lesson],
+    rates: tuple[float, float],
+    random: np.random.Generator,
+    mesh: Mesh,
+    cells: int = _CELLS,
+) -> State:
+    """`rates` are the learning rate and the dropout. Each window of a long text has the text's class."""
+    batches = []
+    for candidates, gold, weights in lessons:
+        windows = Windows.of(candidates, knowledge, network.ranks)
+        taught = gold[windows.owners].astype(np.int32), weights[windows.owners].astype(np.float32)
+        batches += [(windows, taught, group) for group in ragged.length_batches(windows.lengths, cells, random)]
+    reader, state = network.reader(), devices.place(devices.to_host(state), mesh)
+    for number in track(random.permutation(len(batches)), "Network", len(batches)):
+        windows, taught, (rows, height, width) = batches[number]
+        height = ragged.round_up(height, mesh.size)
+        units = devices.place(windows.batch(rows, height, width), mesh, 1)
+        targets = devices.place([ragged.pad_rows(each[rows], height) for each in taught], mesh, 0)
+        state = _step(reader, state, units, *targets, np.array(rates, np.float32), random.integers(2**31, dtype="u4"))
+    return devices.to_host(state)
+
+
+def with_classes(network: Network, old: Sequence[str], new: Sequence[str]) -> Network:
+    head = {name: np.asarray(value) @ labels.inheritance(old, new).T for name, value in network.params["head"].items()}
+    return dataclasses.replace(network, params={**network.params, "head": head})
+
+
+def start_network(config: ConfigDict, knowledge: Knowledge, classes: Sequence[str], hashes: Any) -> Network:
+    """Random weights or, with `network.pretrain`, cached ones that all seeds share. `hashes` identifies `knowledge`."""
+    settings, vectors = config.network, knowledge.vectors[0]
+    common = np.argsort(-vectors.counts[1 : len(vectors.index.words)], kind="stable")[:_WORDS] + 1
+    ranks = np.zeros(len(vectors.index.words), np.int32)
+    ranks[common] = np.arange(len(common)) + 1
+    network = Network(settings.kind, settings.size, settings.weight, ranks, None)
+
+    def fresh(count: int, seed: int) -> Network:
+        units = Windows.of(beam_search(knowledge.lattice(["a"]), 1), knowledge, ranks).batch(np.zeros(1, int), 1, 16)
+        params = jax.jit(network.reader(count).init)(jax.random.key(seed), units)["params"]
+        return dataclasses.replace(network, params=devices.to_host(params))
+
+    if not settings.pretrain:
+        return fresh(len(classes), config.seed)
+    key = [
+        hashes,
+        config.phrases.to_dict(),
+        named_resources.corpus_key(settings.pretrain),
+        settings.kind,
+        settings.size,
+    ]
+    params, _ = named_resources.cached(
+        "network",
+        [*key, settings.pretrain_epochs],
+        lambda: _pretrain(fresh(2, 0), knowledge, settings.pretrain, settings.pretrain_epochs),
+    )
+    return with_classes(dataclasses.replace(network, params=params), labels.STANDARD[2], classes)
+
+
+def _pretrain(network: Network, knowledge: Knowledge, corpus: str, epochs: int) -> storage.Arrays:
+    polarities = ((text, seed_polarity(text) if sign is None else sign) for text, sign in read_corpus(corpus))
+    rows = [(text, sign > 0) for text, sign in polarities if sign]
+    counts = np.bincount([positive for _, positive in rows], minlength=2)
+    if not counts.all():
+        raise UserError(f"network.pretrain={corpus} lacks positive or negative texts. Give a labelled corpus.")
+    random, state = np.random.default_rng(0), State.start(network.params)
+
+    def lessons() -> Iterator[Lesson]:
+        shuffled = (rows[row] for _ in range(epochs) for row in random.permutation(len(rows)))
+        for batch in ragged.batches(shuffled, 2_000_000, lambda row: len(row[0])):
+            # A tenth keep the seeds that labelled them, so that those too get their meaning.
+            texts = [text if random.random() < 0.1 else strip_seeds(text) for text, _ in batch]
+            candidates, gold = beam_search(knowledge.lattice(texts), 4), np.array([int(row[1]) for row in batch])
+            yield candidates.select(pick_one(candidates.grid(4), random)), gold, (counts.mean() / counts)[gold]
+
+    log.info(f"Pretraining the network on {len(rows):,} distantly labelled texts.")
+    total, mesh = 1 + epochs * sum(len(text) for text, _ in rows) // 2_000_000, devices.data_mesh(False)
+    for number, lesson in enumerate(track(lessons(), "Pretraining", total)):
+        rate = 3e-3 * min(1.0, 0.05 + 2 * max(0, 1 - number / total))
+        state = train_epoch(network, state, knowledge, [lesson], (rate, 0.15), random, mesh, _PRETRAINING_CELLS)
+    return state.average

@@ -1,0 +1,29 @@
+"""Candidates as the padded arrays that the ranker takes."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from jaxtyping import Int
+
+from jsc_jax.classify.pipeline import Batch
+from jsc_jax.features.pooling import dense_rows
+from jsc_jax.model import Model, load
+from jsc_jax.segment.ranker import PaddedCandidates
+from phrasewise_core.limits import checked_texts
+
+
+def pad_batch(batch: Batch, texts: Int[np.ndarray, "texts"]) -> PaddedCandidates:
+    """The ranker's features for these texts' candidates."""
+    grid = batch.grid[texts]
+    features = np.zeros((*grid.shape, batch.for_ranker.dense_size), np.float32)
+    features[grid >= 0] = dense_rows([*batch.for_ranker.dense], batch.candidates.select(grid[grid >= 0]))
+    return PaddedCandidates(features, grid >= 0)
+
+
+def pad_candidates(texts: str | Iterable[str], model: Model | None = None) -> PaddedCandidates:
+    """Each text's candidates in the beam's order, under the phrase table, N and ranker features of a model.
+
+    By default that is the bundled one.
+    """
+    batch = (model or load()).pipeline.prepare(list(checked_texts(texts)))
+    return pad_batch(batch, np.arange(len(batch.grid)))

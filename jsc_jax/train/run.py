@@ -1,0 +1,69 @@
+"""Training runs: rounds, selection on dev, checkpoints and results."""
+
+import dataclasses
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from jsc_jax.classify.voting import calibrate
+from jsc_jax.config import complete
+from jsc_jax.train.evaluation import evaluate
+from jsc_jax.train.experiment import Ingredients, load_splits
+from jsc_jax.train.rounds import Joint
+from phrasewise_core.data.examples import Examples
+from phrasewise_core.io.console import track
+from phrasewise_core.io.files import PathLike
+from phrasewise_core.nn import devices
+from phrasewise_core.runs.workdir import Run, check_finite
+
+
+def train_and_evaluate(config: ConfigDict, workdir: PathLike) -> dict[str, Any]:
+    """Trains, or resumes, in `workdir`, and returns what `results.json` holds."""
+    config = complete(config)
+    return train_on(config, *load_splits(config), workdir)
+
+
+def train_each(configs: Sequence[ConfigDict], workdirs: Sequence[PathLike]) -> list[dict[str, Any]]:
+    return [train_and_evaluate(config, workdir) for config, workdir in zip(configs, workdirs, strict=True)]
+
+
+def train_on(
+    config: ConfigDict, classes: tuple[str, ...], splits: dict[str, Examples], workdir: PathLike
+) -> dict[str, Any]:
+    ingredients = Ingredients.gather(config, classes, splits)
+    with Run(workdir, config, ingredients.hashes) as run:
+        if results := run.finished(config.rounds):
+            return results
+        joint = Joint(ingredients.prepare(), config, devices.data_mesh(config.data_parallel))
+        state, best = run.restore((joint.blank(),) * 2)
+        if not run.history:
+            state = joint.start(state)
+        for number in track(rounds := range(len(run.history) + 1, config.rounds + 1), "Rounds", len(rounds)):
+            started = time.perf_counter()
+            state, line = joint.round(state, number)
+            seconds = time.perf_counter() - started
+            check_finite([state, line], f"round {number}", "Lower classifier.cost or network.learning_rate.")
+            score = joint.dev_score(joint.pipeline(state))
+            if all(score >= earlier["dev_score"] for earlier in run.history):
+                best = state
+            run.record((state, best), {"round": number, "seconds": seconds, **line, "dev_score": score})
+
+        pipeline = joint.pipeline(best)
+        calibration, _ = calibrate(joint.dev_ballot(pipeline), joint.dev_gold)
+        model = dataclasses.replace(joint.experiment.model, pipeline=pipeline, calibration=calibration)
+        if run.writes:
+            model.save(run.folder / "model")
+        measured = {name: evaluate(model, examples) for name, examples in splits.items() if name != "train"}
+        picked, train = max(reversed(run.history), key=lambda line: line["dev_score"]), ingredients.splits["train"]
+        summary = {
+            "oracle": False,
+            "selection_score": picked["dev_score"],
+            "best_round": picked["round"],
+            "cost": float(best.cost),
+            "train_count": len(train),
+            "train_skipped": dict(+train.skipped),
+        }
+        results = {name: found for name, (found, _) in measured.items()}
+        return run.finish(results | summary, {name: outcomes for name, (_, outcomes) in measured.items()})

@@ -1,0 +1,55 @@
+"""Probabilities for every node of a forest, and for whole texts."""
+
+import functools
+from collections.abc import Sequence
+
+import jax
+import numpy as np
+from jaxtyping import Array, Float, Int
+
+from pesn_jax.fast.schedule import Packed, Shape, pack
+from pesn_jax.fast.tree_loop import packed_logits
+from pesn_jax.nn.network import Network, Params
+from pesn_jax.priors.tree_arrays import Forest
+from phrasewise_core.text import labels, ragged
+
+_FEW, _MANY = Shape(leaves=64, steps=64, slots=4), Shape(leaves=2560, steps=48, slots=64)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _logits(network: Network, members: Params, batch: Packed) -> Float[Array, "members classes rows"]:
+    return jax.lax.map(lambda params: packed_logits(network, params, batch), members)
+
+
+def node_probabilities(network: Network, members: Params, forest: Forest) -> Float[np.ndarray, "nodes classes"]:
+    """The mean over the members, whose parameters are stacked along a leading axis."""
+    found = np.zeros((len(forest.lengths), network.classes))
+    words = (forest.sizes + 1) // 2
+    if not len(words):
+        return found
+    few = words.sum() <= _FEW.leaves
+    batch_of_tree = ragged.starts(words) // (_FEW.leaves if few else _MANY.leaves - words.max())
+    packed = pack(forest, np.arange(len(words)), batch_of_tree, batch_of_tree[-1] + 1, _FEW if few else _MANY)
+    pending = [_logits(network, members, Packed(*batch)) for batch in zip(*packed, strict=True)]
+    for nodes, result in zip(packed.nodes, pending, strict=True):
+        logits = np.asarray(result)[:, :, nodes >= 0].astype(np.float64)
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        found[nodes[nodes >= 0]] = (odds / odds.sum(axis=1, keepdims=True)).mean(axis=0).T
+    return found
+
+
+def text_probabilities(
+    forest: Forest,
+    nodes: Float[np.ndarray, "nodes classes"],
+    sentence_counts: Int[np.ndarray, "texts"],
+    classes: Sequence[str],
+) -> Float[np.ndarray, "texts classes"]:
+    """The geometric mean of the sentences' distributions, weighted by how far each is from neutral."""
+    roots, owner = nodes[forest.roots], ragged.owners(sentence_counts)
+    weights = 1 - roots[:, classes.index("neutral")] + 1e-6 if "neutral" in classes else np.ones(len(roots))
+    weights = weights / np.bincount(owner, weights)[owner]
+    logits = np.zeros((len(sentence_counts), len(classes)))
+    np.add.at(logits, owner, weights[:, None] * np.log(np.maximum(roots, 1e-300)))
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    odds[sentence_counts == 0] = labels.blank_probabilities(classes)
+    return odds / odds.sum(axis=1, keepdims=True)

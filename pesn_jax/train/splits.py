@@ -1,0 +1,128 @@
+"""Labelled data for PESN: treebanks, or tables whose texts are parsed."""
+
+import dataclasses
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from jaxtyping import Int
+from ml_collections import ConfigDict
+
+from pesn_jax.priors.tree_arrays import Forest
+from pesn_jax.syntax.documents import parse_texts
+from pesn_jax.syntax.trees import UNLABELLED, Tree, read_trees
+from phrasewise_core.data import datasets
+from phrasewise_core.data.examples import Examples, check_trainable, hold_out
+from phrasewise_core.data.tables import TableOptions
+from phrasewise_core.errors import UserError
+from phrasewise_core.io.console import log, track
+from phrasewise_core.io.files import display_name, read_lines, value_hash
+from phrasewise_core.runs.configuration import table_options
+from phrasewise_core.text import labels, ragged
+
+if TYPE_CHECKING:
+    from pesn_jax.syntax.parser import Parser
+
+Raw = list[Tree] | Examples
+
+
+@dataclasses.dataclass(frozen=True)
+class Split:
+    """Trees, grouped into texts. A treebank has a label at each node; a table has one for each text."""
+
+    trees: list[Tree]
+    sentence_counts: Int[np.ndarray, "texts"]
+    text_labels: Int[np.ndarray, "texts"] | None
+    hash: str
+    skipped: Counter[str]
+
+    def labelled(self, forest: Forest, classes: Sequence[str]) -> Forest:
+        """The forest of these trees with class numbers as its labels. A text's label goes to each sentence's root."""
+        if self.text_labels is not None:
+            found = np.full(len(forest.labels), UNLABELLED)
+            found[forest.roots] = self.text_labels[ragged.owners(self.sentence_counts)]
+            return dataclasses.replace(forest, labels=found)
+        numbers = [labels.class_number(name, classes) for name in labels.FIVE]
+        if None in numbers:
+            raise UserError(
+                f"A treebank's labels do not fit the classes {', '.join(classes)}. Give a table with these labels."
+            )
+        return dataclasses.replace(forest, labels=np.array([*numbers, UNLABELLED])[forest.labels])
+
+
+def _holds_trees(name: str, options: TableOptions) -> bool:
+    if options.input_format != "auto":
+        return options.input_format == "trees"
+    if name == "-":
+        return sys.stdin.buffer.peek(64).lstrip().startswith(b"(")  # type: ignore[union-attr]
+    if not Path(name).is_file() or {".csv", ".tsv", ".xlsx", ".jsonl"} & set(Path(name.lower()).suffixes):
+        return False
+    return next((line.strip() for _, line in read_lines(name, options.encoding) if line.strip()), "").startswith("(")
+
+
+def read_labelled(name: str, options: TableOptions) -> Raw:
+    """A named data set, a file of trees or a table."""
+    if name.startswith("sst:") and (path := datasets.split_file(name)):
+        return read_trees(path)
+    if name == "sample":
+        return read_trees(datasets.SAMPLE / "trees.txt")
+    if not _holds_trees(name, options):
+        return datasets.load_examples(name, options)
+    trees = read_trees(name, options.encoding)
+    if all(label == UNLABELLED for tree in trees for label in tree.labels):
+        raise UserError(f"{display_name(name)} has no labelled tree. Label nodes from 0 to 4, as in (3 (2 a) (4 gem)).")
+    return trees
+
+
+def make_split(raw: Raw, classes: Sequence[str], parser: "Parser | None") -> Split:
+    if isinstance(raw, list):
+        return Split(
+            raw,
+            np.ones(len(raw), np.int64),
+            None,
+            value_hash([[tree.words, tree.ends, tree.labels] for tree in raw]),
+            Counter(),
+        )
+    raw = raw.within(classes)
+    chunks = ragged.batches(raw.texts, 200_000, len)
+    documents = [document for chunk in track(chunks, "Parsing") for document in parse_texts(parser, chunk)]
+    trees = [tree for document in documents for tree in document.trees]
+    return Split(
+        trees, np.array([len(document.trees) for document in documents]), raw.numbers(classes), raw.hash, raw.skipped
+    )
+
+
+def load_splits(config: ConfigDict, parser: "Parser | None") -> tuple[tuple[str, ...], dict[str, Split]]:
+    """The classes, and the splits. Training loses the texts of dev and test; a missing dev split is cut from it."""
+    options = table_options(config)
+    raw = {
+        split: read_labelled(config.data[split], options)
+        for split in datasets.SPLITS
+        if config.data[split] or split == "train"
+    }
+    train = raw.pop("train")
+    if isinstance(train, list):
+        classes = labels.STANDARD[config.data.classes or 5]
+        held = {tree.words for found in raw.values() if isinstance(found, list) for tree in found}
+        if (unseen := [tree for tree in train if tree.words not in held]) and len(unseen) < len(train):
+            log.info(f"{config.data.train}: skipped {len(train) - len(unseen)} trees that are also in dev or test.")
+            train = unseen
+        check_trainable(
+            config.data.train,
+            len(train),
+            {labels.FIVE[label] for tree in train for label in tree.labels if label != UNLABELLED},
+        )
+        if "dev" not in raw:
+            mask = hold_out([tree.labels[0] for tree in train], config.data.dev_share)
+            raw = {"dev": [train[row] for row in np.flatnonzero(mask)], **raw}
+            train = [train[row] for row in np.flatnonzero(~mask)]
+        raw["train"] = train
+    else:
+        classes = labels.choose_classes(train.labels, config.data.classes)
+        tables = {split: found for split, found in raw.items() if isinstance(found, Examples)}
+        share = 0 if "dev" in raw else config.data.dev_share
+        raw = {**raw, **datasets.split_examples(train, tables, classes, share)}
+    return classes, {split: make_split(raw[split], classes, parser) for split in datasets.SPLITS if split in raw}

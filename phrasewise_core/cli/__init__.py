@@ -1,0 +1,1 @@
+"""Flags, exit statuses and the commands that the programs share. May import every other folder."""

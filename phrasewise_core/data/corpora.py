@@ -1,0 +1,85 @@
+"""Large corpora, streamed as texts with a distant polarity."""
+
+import csv
+import io
+import tarfile
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from phrasewise_core.data import catalogue
+from phrasewise_core.data.tables import TableOptions, open_table, report_skipped
+from phrasewise_core.errors import UserError
+from phrasewise_core.text import labels
+
+CORPORA = ("tweets", "reviews", "sentiment140", "imdb")
+
+# A polarity is -1 or 1; 0 for a row without one; None where the file has no labels at all.
+CorpusRow = tuple[str, int | None]
+
+
+def corpus_files(name: str) -> list[Path]:
+    """The files of a named corpus, a file or a folder, or of several joined by `+`."""
+    if name in CORPORA:
+        return catalogue.paths(name)
+    if "+" in name and not Path(name).exists():
+        return [path for part in name.split("+") for path in corpus_files(part)]
+    if Path(name).is_dir():
+        return sorted(path for path in Path(name).rglob("[!.]*") if path.is_file())
+    return [Path(name)]
+
+
+def read_corpus(name: str, options: TableOptions | None = None, labelled: bool = True) -> Iterator[CorpusRow]:
+    for path in corpus_files(name):
+        try:
+            if path.suffix == ".zip":
+                rows = _sentiment140(path)
+            elif path.name.endswith((".tar.gz", ".tgz")):
+                rows = _imdb(path)
+            else:
+                rows = _table(path, options or TableOptions(), labelled)
+            for text, polarity in rows:
+                yield text.replace("<br />", " "), polarity
+        except (zipfile.BadZipFile, tarfile.TarError, EOFError) as error:
+            raise UserError(f"{path} is cut off or damaged. Download it again.") from error
+
+
+def _sentiment140(path: Path) -> Iterator[CorpusRow]:
+    with zipfile.ZipFile(path) as archive:
+        members = [name for name in archive.namelist() if Path(name).name.startswith("training.")]
+        if not members:
+            raise UserError(f"{path} is not the Sentiment140 download. Unpack it and give the files inside.")
+        with io.TextIOWrapper(archive.open(members[0]), "latin-1", newline="") as stream:
+            for cells in filter(None, csv.reader(stream)):
+                yield cells[-1], {"0": -1, "4": 1}.get(cells[0], 0)
+
+
+def _imdb(path: Path) -> Iterator[CorpusRow]:
+    polarities = {"neg": -1, "pos": 1, "unsup": 0}
+    with tarfile.open(path, "r|gz") as archive:
+        for member in archive:
+            folder = Path(member.name).parent.name
+            if folder in polarities and (stream := archive.extractfile(member)):
+                yield stream.read().decode("utf-8", "replace"), polarities[folder]
+
+
+def _table(path: Path, options: TableOptions, labelled: bool) -> Iterator[CorpusRow]:
+    source = "-" if str(path) == "-" else path
+    with open_table(source, options, labelled=bool(options.label_column)) as table:
+        text, label = table.layout.text, table.layout.label
+        if label is None or not labelled:
+            yield from ((cells[text], None) for _, cells in table.rows)
+            return
+        signs = {"": 0}
+        for line, cells in table.rows:
+            raw = cells[label].strip()
+            if raw not in signs:
+                name = labels.name_labels({raw: line}, options.label_map, table.name, use_rules=False)[raw]
+                if name not in labels.FIVE:
+                    raise UserError(
+                        f"{table.name}, line {line}: is the label {raw!r} positive or negative? "
+                        "Say with --label_map=OLD:NEW."
+                    )
+                signs[raw] = labels.sign(name)
+            yield cells[text], signs[raw]
+        report_skipped(table.name, table.skipped)

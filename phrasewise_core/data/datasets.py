@@ -1,0 +1,122 @@
+"""Labelled data by name: the benchmarks, the corpora and the shipped sample."""
+
+import dataclasses
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from phrasewise_core.data import catalogue
+from phrasewise_core.data.corpora import CORPORA, read_corpus
+from phrasewise_core.data.examples import Examples, check_trainable, hold_out, read_examples
+from phrasewise_core.data.tables import TableOptions
+from phrasewise_core.io.files import read_lines
+from phrasewise_core.text.labels import FIVE
+from phrasewise_core.text.seeds import strip_seeds
+
+SAMPLE = Path(__file__).parent / "sample"
+SPLITS = ("train", "dev", "test")
+
+_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+_ESCAPE = re.compile("|".join([*_BRACKETS, r"\\[/*]"]))
+
+
+def unescape_word(word: str) -> str:
+    """A treebank word as it reads."""
+    return _ESCAPE.sub(lambda match: _BRACKETS.get(match[0], match[0][1]), word)
+
+
+def escape_word(word: str) -> str:
+    return word.replace("(", "-LRB-").replace(")", "-RRB-")
+
+
+def detokenise(text: str) -> str:
+    """Pre-tokenised text with its clitics put back, as a tweet would have them."""
+    return re.sub(r" (n't|'(?:s|re|ve|ll|d|m))\b", r"\1", text.replace(" n 't", " n't"))
+
+
+def split_file(name: str) -> Path | None:
+    """The file behind a name such as `sst:dev`, or None for any other name."""
+    source, _, split = name.partition(":")
+    if source in ("sst", "semeval2013") and split in SPLITS:
+        return catalogue.paths(source)[SPLITS.index(split)]
+    return None
+
+
+def load_examples(name: str, options: TableOptions) -> Examples:
+    """Reads a named data set or else the table at that path, or several joined by `+`."""
+    if "+" in name and not Path(name).exists():
+        first, *rest = (load_examples(part, options) for part in name.split("+"))
+        return sum(rest, first)
+    source, _, split = name.partition(":")
+    if path := split_file(name):
+        return _treebank_sentences(path) if source == "sst" else read_examples(path, TableOptions())
+    if name == "sst:phrases":
+        return _treebank_phrases(catalogue.paths(source)[0])
+    if source == "products" and split in SPLITS:
+        return _products(split)
+    if name == "semeval2016":
+        first, *rest = (read_examples(path, TableOptions()) for path in catalogue.paths(name))
+        return sum(rest, first)
+    if name in CORPORA:
+        rows = [(strip_seeds(text), "positive" if sign > 0 else "negative") for text, sign in read_corpus(name) if sign]
+        return _numbered(name, rows)
+    return read_examples(SAMPLE / "texts.tsv" if name == "sample" else name, options)
+
+
+def split_examples(
+    train: Examples, held: dict[str, Examples], classes: Sequence[str], dev_share: float
+) -> dict[str, Examples]:
+    """The splits under `classes`, with no held-out text left in training. A missing dev split is cut from it."""
+    held = {split: examples.within(classes) for split, examples in held.items()}
+    train = train.within(classes)
+    unseen = train.without(held.values())
+    # Scoring on the training file itself is a deliberate check, not a leak to mend.
+    train = unseen or train
+    check_trainable(train.name, len(train), set(train.labels))
+    if "dev" not in held and dev_share:
+        mask = hold_out(train.labels, dev_share)
+        held = {"dev": dataclasses.replace(train.keep(mask), skipped=Counter()), **held}
+        train = train.keep(~mask)
+    return {"train": train, **held}
+
+
+def _numbered(name: str, rows: list[tuple[str, str]]) -> Examples:
+    return Examples(name, [text for text, _ in rows], [label for _, label in rows], list(range(1, len(rows) + 1)))
+
+
+def _treebank_sentences(path: Path) -> Examples:
+    rows = [
+        (detokenise(unescape_word(" ".join(re.findall(r" ([^ ()]+)\)", line)))), FIVE[int(line[1])])
+        for _, line in read_lines(path)
+    ]
+    return _numbered(str(path), rows)
+
+
+def _treebank_phrases(path: Path) -> Examples:
+    """The distinct nodes of two to five words."""
+    rows: dict[str, str] = {}
+    for _, line in read_lines(path):
+        words: list[str] = []
+        unclosed = []
+        for label, word in re.findall(r"\((\d) ([^ ()]*)|\)", line):
+            if label:
+                unclosed.append((FIVE[int(label)], len(words)))
+                words += [word] if word else []
+            else:
+                label, start = unclosed.pop()
+                if 2 <= len(words) - start <= 5:
+                    rows.setdefault(detokenise(unescape_word(" ".join(words[start:]))), label)
+    return _numbered("sst:phrases", list(rows.items()))
+
+
+def _products(split: str) -> Examples:
+    """The review sentences have no official split: of every ten, seven train, one is dev and two test."""
+    places = {"train": range(7), "dev": [7], "test": [8, 9]}[split]
+    rows = [
+        (detokenise(line), label)
+        for path, label in zip(catalogue.paths("products"), ("negative", "positive"), strict=True)
+        for number, line in read_lines(path)
+        if line.strip() and number % 10 in places
+    ]
+    return _numbered(f"products:{split}", rows)

@@ -1,0 +1,125 @@
+"""The folder format of models, vectors and cached lexicons: safetensors parts and one JSON file."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from jaxtyping import UInt8
+
+from phrasewise_core import __version__
+from phrasewise_core.errors import UserError
+from phrasewise_core.io.files import PathLike, atomic_path, value_hash, write_json
+
+FORMAT_VERSION = 1
+MANIFEST = "model.json"
+BUNDLED = Path(__file__).parents[1] / "bundled"
+
+# Arrays under names, nested to any depth.
+Arrays = dict[str, Any]
+
+
+def pack_strings(strings: Sequence[str]) -> UInt8[np.ndarray, "bytes"]:
+    return np.frombuffer(json.dumps(list(strings), separators=(",", ":")).encode(), np.uint8)
+
+
+def unpack_strings(packed: UInt8[np.ndarray, "bytes"]) -> list[str]:
+    return json.loads(packed.tobytes())
+
+
+def _flatten(arrays: Mapping[str, Any], prefix: str = "") -> Arrays:
+    flat: Arrays = {}
+    for name, value in arrays.items():
+        if isinstance(value, Mapping):
+            flat |= _flatten(value, f"{prefix}{name}/")
+        else:
+            flat[prefix + name] = np.asarray(value, order="C")
+    return flat
+
+
+def _nest(flat: Arrays) -> Arrays:
+    nested: Arrays = {}
+    for path, value in flat.items():
+        *parents, name = path.split("/")
+        node = nested
+        for parent in parents:
+            node = node.setdefault(parent, {})
+        node[name] = value
+    return nested
+
+
+def _part_file(name: str, digest: str) -> str:
+    return f"{name}-{digest[:12]}.safetensors"
+
+
+def save(folder: PathLike, kind: str, description: Mapping[str, Any], parts: Mapping[str, Arrays]) -> None:
+    """Writes a folder that holds the earlier model or this one, whenever the writing stops.
+
+    Parts are named after their content, so they land beside the earlier ones, and replacing the
+    manifest switches from one set to the other.
+    """
+    folder = Path(folder)
+    digests = {}
+    for name, arrays in parts.items():
+        content = safetensors.numpy.save(_flatten(arrays))
+        digests[name] = hashlib.sha256(content).hexdigest()
+        with atomic_path(folder / _part_file(name, digests[name])) as scratch:
+            scratch.write_bytes(content)
+    manifest = {"format_version": FORMAT_VERSION, "kind": kind, "written_by": __version__}
+    manifest |= {**description, "parts": digests}
+    write_json(folder / MANIFEST, manifest | {"checksum": value_hash(manifest)})
+    for name, digest in digests.items():
+        for earlier in folder.glob(_part_file(name, "?" * 12)):
+            if earlier.name != _part_file(name, digest):
+                earlier.unlink()
+
+
+def locate(name: PathLike) -> Path:
+    """The folder meant by a workdir, a model folder or a bundled model's name."""
+    for folder in (Path(name), Path(name) / "model", BUNDLED / name):
+        if (folder / MANIFEST).is_file():
+            return folder
+    bundled = ", ".join(sorted(path.parent.name for path in BUNDLED.glob(f"*/{MANIFEST}")))
+    raise UserError(
+        f"{name}: no {MANIFEST} here. Give a finished workdir, a model folder or a bundled model ({bundled})."
+    )
+
+
+def read_manifest(folder: Path, kind: str = "") -> dict[str, Any]:
+    path = folder / MANIFEST
+    damaged = UserError(f"{path} is cut off or altered. Restore it from a copy, or train again.")
+    try:
+        manifest = json.loads(path.read_bytes())
+        newer = manifest["format_version"] > FORMAT_VERSION
+    except (ValueError, KeyError, TypeError) as error:
+        raise damaged from error
+    if newer:
+        raise UserError(
+            f"{path} has format version {manifest['format_version']}, newer than the "
+            f"{FORMAT_VERSION} that this release reads. Upgrade phrasewise."
+        )
+    if manifest.pop("checksum", None) != value_hash(manifest):
+        raise damaged
+    if kind and manifest["kind"] != kind:
+        raise UserError(
+            f"{folder} holds {manifest['kind']}, not {kind}. Give a {kind} model, or use the other command."
+        )
+    return manifest
+
+
+def read_part(folder: Path, manifest: Mapping[str, Any], name: str) -> Arrays:
+    if name not in manifest["parts"]:
+        raise UserError(f"{folder} holds no {name}. Give a folder that does.")
+    path = folder / _part_file(name, manifest["parts"][name])
+    content = path.read_bytes() if path.is_file() else b""
+    if hashlib.sha256(content).hexdigest() != manifest["parts"][name]:
+        raise UserError(f"{path} is missing, cut off or altered. Restore it from a copy, or train again.")
+    return _nest(safetensors.numpy.load(content))
+
+
+def content_hash(name: PathLike) -> str:
+    """Identifies a model by its parts, wherever it lies."""
+    return value_hash(read_manifest(locate(name))["parts"])

@@ -1,0 +1,4 @@
+"""Training runs and sweeps: configs, workdirs, metrics and tables of results.
+
+May import every folder but `cli`.
+"""

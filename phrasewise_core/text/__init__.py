@@ -1,0 +1,1 @@
+"""Tokens, label names, and texts as arrays of word numbers. May import `io`."""
