@@ -15,6 +15,7 @@ from jaxtyping import Bool
 import jsc_jax
 import pesn_jax
 from launch import negations
+from pesn_jax.priors.sources import Source
 from pesn_jax.syntax.parser_training import bracket_f1, train_parser
 from phrasewise_core.data import catalogue
 from phrasewise_core.io import console, storage
@@ -78,7 +79,7 @@ def pesn(workdir: Path) -> None:
     model = pesn_jax.load(workdir / "pesn")
     encoder = model.encoder
 
-    def public(source: pesn_jax.priors.Source) -> pesn_jax.priors.Source:
+    def public(source: Source) -> pesn_jax.priors.Source:
         table = source.table
         return (
             source

@@ -11,9 +11,10 @@ RELEASED = json.loads(Path(__file__).with_name("surface-1.json").read_text())
 
 def test_functions_and_classes_keep_their_arguments_in_order(program):
     for name, arguments in RELEASED[program.name]["arguments"].items():
-        found = dict(inspect.signature(getattr(program.package, name)).parameters)
-        if "parent" in found:  # Flax adds these two to every module, after its own fields.
-            del found["parent"], found["name"]
+        part = getattr(program.package, name)
+        found = dict(inspect.signature(part).parameters)
+        if inspect.isclass(part):  # Flax adds these two to every module, after its own fields.
+            found = {key: value for key, value in found.items() if key not in ("parent", "name")}
         assert list(found)[: len(arguments)] == arguments, name
         added = list(found.values())[len(arguments) :]
         assert name == "Model" or all(each.default is not each.empty for each in added), name
