@@ -1,3 +1,4 @@
+import importlib
 import os
 import signal
 import subprocess
@@ -11,12 +12,11 @@ from hypothesis import settings
 
 import jsc_jax
 import pesn_jax
-from jsc_jax import cli as jsc_cli
-from pesn_jax import cli as pesn_cli
 from phrasewise_core.data import catalogue
 from phrasewise_core.nn import devices
 
 ROOT = Path(__file__).parent.parent
+PACKAGES = {"jsc": "jsc_jax", "pesn": "pesn_jax", "phrasewise": "phrasewise"}
 SMALL = {
     "jsc": {"rounds": 2, "beam": 4, "top": 3, "classifier.cost": 0.1},
     "pesn": {"epochs": 3, "model.size": 16, "optimiser.learning_rate": 0.01},
@@ -75,11 +75,12 @@ def trained(tmp_path_factory):
 
 @pytest.fixture
 def run(capsys):
-    """Runs a command line in this process."""
+    """`run(name, *words)` runs a command line of `jsc`, `pesn` or `phrasewise` in this process."""
 
     def call(name, *words):
+        cli = importlib.import_module(f"{PACKAGES[name]}.cli")
         capsys.readouterr()
-        status = {"jsc": jsc_cli, "pesn": pesn_cli}[name].main([str(word) for word in words])
+        status = cli.main([str(word) for word in words])
         return subprocess.CompletedProcess(words, status, *capsys.readouterr())
 
     return call
