@@ -38,19 +38,25 @@ def detokenise(text: str) -> str:
 def split_file(name: str) -> Path | None:
     """The file behind a name such as `sst:dev`, or None for any other name."""
     source, _, split = name.partition(":")
-    if source in ("sst", "semeval2013") and split in SPLITS:
+    if source in ("sst", "semeval2013", "phrases-tweets", "phrases-restaurants") and split in SPLITS:
         return catalogue.paths(source)[SPLITS.index(split)]
     return None
 
 
-def load_examples(name: str, options: TableOptions) -> Examples:
-    """Reads a named data set or else the table at that path, or several joined by `+`."""
+def load_examples(name: str, options: TableOptions, marked: bool = False) -> Examples:
+    """Reads a named data set or else the table at that path, or several joined by `+`.
+
+    Args:
+      name: A name such as `sst:dev` or `phrases-tweets:train`, or a path.
+      options: How to read a table. Named data sets need none.
+      marked: Whether to keep rows that have marked spans but no label. Their label is "".
+    """
     if "+" in name and not Path(name).exists():
-        first, *rest = (load_examples(part, options) for part in name.split("+"))
+        first, *rest = (load_examples(part, options, marked) for part in name.split("+"))
         return sum(rest, first)
     source, _, split = name.partition(":")
     if path := split_file(name):
-        return _treebank_sentences(path) if source == "sst" else read_examples(path, TableOptions())
+        return _treebank_sentences(path) if source == "sst" else read_examples(path, TableOptions(), marked)
     if name == "sst:phrases":
         return _treebank_phrases(catalogue.paths(source)[0])
     if source == "products" and split in SPLITS:
@@ -61,7 +67,7 @@ def load_examples(name: str, options: TableOptions) -> Examples:
     if name in CORPORA:
         rows = [(strip_seeds(text), "positive" if sign > 0 else "negative") for text, sign in read_corpus(name) if sign]
         return _numbered(name, rows)
-    return read_examples(SAMPLE / "texts.tsv" if name == "sample" else name, options)
+    return read_examples(SAMPLE / "texts.tsv" if name == "sample" else name, options, marked)
 
 
 def split_examples(

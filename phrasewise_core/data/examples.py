@@ -7,10 +7,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from jaxtyping import Bool, Int
 
+from phrasewise_core.data.spans import parse_spans
 from phrasewise_core.data.tables import TableOptions, open_table, report_skipped
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.files import PathLike, value_hash
 from phrasewise_core.limits import check_text
+from phrasewise_core.protocols import Span
 from phrasewise_core.text import labels
 
 _MIN_ROWS = 8
@@ -19,24 +21,40 @@ _MAX_CLASSES = 20
 
 @dataclasses.dataclass(frozen=True)
 class Examples:
-    """Texts with their class names and their lines in `name`. `skipped` counts rows by reason."""
+    """Labelled texts, as parallel lists.
+
+    Attributes:
+      name: The file or data set that they came from.
+      texts: The texts.
+      labels: Each text's class name, or "" for a text that has only marked spans.
+      lines: Each text's line in its file.
+      skipped: How many rows were left out, by reason.
+      spans: Each text's marked spans, or None where nobody marked it. Left out, it is None for every text.
+    """
 
     name: str
     texts: list[str]
     labels: list[str]
     lines: list[int]
     skipped: Counter[str] = dataclasses.field(default_factory=Counter)
+    spans: list[tuple[Span, ...] | None] = dataclasses.field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if not self.spans:
+            object.__setattr__(self, "spans", [None] * len(self.texts))
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __add__(self, other: "Examples") -> "Examples":
         texts, names, lines = self.texts + other.texts, self.labels + other.labels, self.lines + other.lines
-        return Examples(self.name, texts, names, lines, self.skipped + other.skipped)
+        return Examples(self.name, texts, names, lines, self.skipped + other.skipped, self.spans + other.spans)
 
     @property
     def hash(self) -> str:
-        return value_hash([self.texts, self.labels])
+        """A fingerprint of the texts, the labels and any spans, by which a run knows its data again."""
+        marks = [self.spans] if any(spans is not None for spans in self.spans) else []
+        return value_hash([self.texts, self.labels, *marks])
 
     def keep(self, mask: Iterable[bool], reason: str = "") -> "Examples":
         """The rows in `mask`. With a reason, the others are reported and counted as skipped."""
@@ -44,12 +62,13 @@ class Examples:
         dropped = Counter({reason: len(self) - len(rows)} if reason else {})
         report_skipped(self.name, dropped)
         texts, names = [self.texts[row] for row in rows], [self.labels[row] for row in rows]
-        return Examples(self.name, texts, names, [self.lines[row] for row in rows], self.skipped + dropped)
+        lines, spans = [self.lines[row] for row in rows], [self.spans[row] for row in rows]
+        return Examples(self.name, texts, names, lines, self.skipped + dropped, spans)
 
     def within(self, classes: Sequence[str]) -> "Examples":
         """The same rows under these classes' names, less the neutral ones if there is no such class."""
-        renamed = {}
-        for name in dict.fromkeys(self.labels):
+        renamed = {"": ""}
+        for name in dict.fromkeys(filter(None, self.labels)):
             number = labels.class_number(name, classes)
             if number is None:
                 raise UserError(
@@ -58,13 +77,15 @@ class Examples:
                 )
             renamed[name] = classes[number] if number >= 0 else ""
         names = [renamed[name] for name in self.labels]
-        found = dataclasses.replace(self, labels=names).keep(map(bool, names), "labelled neutral")
+        kept = [bool(new) or not old for old, new in zip(self.labels, names, strict=True)]
+        found = dataclasses.replace(self, labels=names).keep(kept, "labelled neutral")
         if not found:
             raise UserError(f"{self.name} has no row labelled {' or '.join(classes)}. Check the label column.")
         return found
 
     def numbers(self, classes: Sequence[str]) -> Int[np.ndarray, "texts"]:
-        return np.array([classes.index(name) for name in self.labels], np.int32)
+        """Each text's place in `classes`, or -1 for a text without a label."""
+        return np.array([classes.index(name) if name else -1 for name in self.labels], np.int32)
 
     def without(self, others: Iterable["Examples"]) -> "Examples":
         """Drops the texts that are also in a held-out split, whatever their case and spacing."""
@@ -76,34 +97,48 @@ def _squeezed(text: str) -> str:
     return "".join(text.casefold().split())
 
 
-def read_examples(path: PathLike, options: TableOptions) -> Examples:
+def read_examples(path: PathLike, options: TableOptions, marked: bool = False) -> Examples:
+    """Reads a labelled table. With `marked`, a row that has spans but no label is kept, with the label ""."""
     with open_table(path, options, labelled=True) as table:
-        if table.layout.label is None:
+        columns = table.layout.columns
+        marks = columns.index("spans") if "spans" in columns else None
+        if table.layout.label is None and marks is not None and not marked:
+            raise UserError(
+                f"{table.name} has marked spans but no label for any whole text, which this model needs. "
+                'Give each row a "label".'
+            )
+        if table.layout.label is None and marks is None:
             raise UserError(f"{table.name} has no label column. Name it with --label_column.")
-        texts, raw, lines = [], [], []
+        texts, raw, lines, spans = [], [], [], []
         first_lines: dict[str, int] = {}
         for line, cells in table.rows:
-            text, label = cells[table.layout.text], cells[table.layout.label].strip()
+            text = cells[table.layout.text]
+            label = "" if table.layout.label is None else cells[table.layout.label].strip()
+            found = None if marks is None else parse_spans(cells[marks], text, f"{table.name}, line {line}")
             if text.strip().casefold() == "not available":
                 table.skipped["marked Not Available"] += 1
-            elif not (text.strip() and label):
+            elif not (text.strip() and (label or (marked and found is not None))):
                 table.skipped["without a text or a label"] += 1
             else:
                 texts.append(check_text(text, f"{table.name}, line {line}"))
                 raw.append(label)
                 lines.append(line)
-                first_lines.setdefault(label, line)
+                spans.append(found)
+                if label:
+                    first_lines.setdefault(label, line)
     report_skipped(table.name, table.skipped)
     if not texts:
         raise UserError(f"{table.name} has no row with both a text and a label. Check the columns.")
-    names = labels.name_labels(first_lines, options.label_map, table.name)
-    return Examples(table.name, texts, [names[label] for label in raw], lines, table.skipped)
+    names = labels.name_labels(first_lines, options.label_map, table.name) | {"": ""}
+    return Examples(table.name, texts, [names[label] for label in raw], lines, table.skipped, spans)
 
 
 def check_trainable(name: str, rows: int, found: set[str]) -> None:
+    """Refuses too few rows, a single class or too many. Rows that have only spans need no class."""
     if rows < _MIN_ROWS:
         raise UserError(f"{name} has only {rows} usable rows. Training needs at least {_MIN_ROWS}; hundreds do better.")
-    if len(found) < 2:
+    found = found - {""}
+    if len(found) == 1:
         raise UserError(f"{name} has only one class, {min(found)}. Training needs rows of at least two.")
     if len(found) > _MAX_CLASSES:
         raise UserError(

@@ -153,7 +153,7 @@ def _find_layout(preview: list[Record], name: str, options: TableOptions, labell
             break
         texts = _matches(columns, options.text_column, _TEXT_NAMES)
         labels = _matches(columns, options.label_column, _LABEL_NAMES)
-        if texts and not (labelled and not labels):
+        if texts and (labels or not labelled or ("spans" in columns and not options.label_column)):
             headers.append((line, columns, texts, labels))
     if not headers:
         return _headerless_layout([cells for _, cells in rows], options) if rows else None

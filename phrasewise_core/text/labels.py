@@ -40,6 +40,11 @@ def is_standard(label: str) -> bool:
     return fold(label) in _ALIASES
 
 
+def standard_name(label: str) -> str | None:
+    """The standard class that a label spells, such as `positive` for `POS`, or None for any other label."""
+    return _ALIASES.get(fold(label))
+
+
 def sign(label: str) -> int:
     """-1 for a negative class, 1 for a positive one, and 0 for any other."""
     return (label in FIVE[3:]) - (label in FIVE[:2])
@@ -94,7 +99,9 @@ def choose_classes(names: Collection[str], count: int) -> tuple[str, ...]:
     """The `count` standard classes or, for 0, those found: negative to positive, then the user's own."""
     if count:
         return STANDARD[count]
-    return tuple(sorted(set(names), key=lambda name: (FIVE.index(name) if name in FIVE else len(FIVE), fold(name))))
+    return tuple(
+        sorted(set(names) - {""}, key=lambda name: (FIVE.index(name) if name in FIVE else len(FIVE), fold(name)))
+    )
 
 
 def class_number(name: str, classes: Sequence[str]) -> int | None:
