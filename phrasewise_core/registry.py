@@ -1,11 +1,24 @@
 """Tables of the parts that a config can name, which users add to from their own files."""
 
+import runpy
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import TypeVar
 
 from phrasewise_core.errors import UserError
 
 Part = TypeVar("Part")
+
+# The files that `import_file` has run, in order. A sweep's worker processes run them too.
+imported_files: list[Path] = []
+
+
+def import_file(path: str | Path) -> None:
+    """Runs a user's Python file, so that the parts which it registers are known here and in a sweep's workers."""
+    path = Path(path).absolute()
+    runpy.run_path(str(path))
+    if path not in imported_files:
+        imported_files.append(path)
 
 
 class Registry(Mapping[str, Part]):

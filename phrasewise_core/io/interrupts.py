@@ -1,37 +1,70 @@
-"""Ctrl-C at the moments where Python alone handles it badly."""
+"""Stopping cleanly on Ctrl-C and SIGTERM."""
 
 import contextlib
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any
+
+
+class Terminated(KeyboardInterrupt):
+    """Raised for SIGTERM, so that it unwinds the stack and removes partial files as Ctrl-C does."""
+
+
+def exit_status(stop: KeyboardInterrupt) -> int:
+    """The shell's status for a command that a signal stopped: 130 for Ctrl-C, 143 for SIGTERM."""
+    return 128 + _signal_of(type(stop))
+
+
+def _signal_of(stop: type[BaseException]) -> signal.Signals:
+    return signal.SIGTERM if issubclass(stop, Terminated) else signal.SIGINT
+
+
+@contextlib.contextmanager
+def _handled(number: signal.Signals, handler: Callable[[int, FrameType | None], Any]) -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():  # Python lets no other thread set a handler.
+        yield
+        return
+    earlier = signal.signal(number, handler)
+    try:
+        yield
+    finally:
+        signal.signal(number, earlier)
 
 
 @contextlib.contextmanager
 def postponed() -> Iterator[None]:
-    """Ctrl-C takes effect when the block ends, so that a library's threads are not left to fail noisily."""
-    if threading.current_thread() is not threading.main_thread() or not callable(signal.getsignal(signal.SIGINT)):
-        yield
-        return
+    """Holds back Ctrl-C and SIGTERM until the block ends, so that a library's threads are not left to fail noisily."""
     heard: list[int] = []
-    earlier = signal.signal(signal.SIGINT, lambda number, _: heard.append(number))
     try:
-        yield
+        with contextlib.ExitStack() as handlers:
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if callable(signal.getsignal(number)):
+                    handlers.enter_context(_handled(number, lambda number, _: heard.append(number)))
+            yield
     finally:
-        signal.signal(signal.SIGINT, earlier)
         if heard:
-            signal.raise_signal(signal.SIGINT)
+            signal.raise_signal(heard[0])
 
 
 @contextlib.contextmanager
 def never_lost() -> Iterator[None]:
-    """Repeats a Ctrl-C that Python dropped, as it does inside a finaliser or JAX's garbage-collection callback."""
+    """Makes sure that Ctrl-C and SIGTERM stop the block with a `KeyboardInterrupt`.
+
+    SIGTERM raises `Terminated`. Python drops an exception that is raised inside a finaliser, or inside JAX's
+    garbage-collection callback, so a signal that is lost in this way is sent again.
+    """
     earlier = sys.unraisablehook
 
+    def terminate(number: int, frame: FrameType | None) -> None:
+        raise Terminated
+
     def repeat(dropped: "sys.UnraisableHookArgs") -> None:
-        if dropped.exc_type is KeyboardInterrupt:
+        if issubclass(dropped.exc_type, KeyboardInterrupt):
             # Sent at once, it would arrive inside this hook and be dropped again.
-            timer = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT])
+            timer = threading.Timer(0.05, signal.raise_signal, [_signal_of(dropped.exc_type)])
             timer.daemon = True
             timer.start()
         else:
@@ -39,6 +72,7 @@ def never_lost() -> Iterator[None]:
 
     sys.unraisablehook = repeat
     try:
-        yield
+        with _handled(signal.SIGTERM, terminate):
+            yield
     finally:
         sys.unraisablehook = earlier

@@ -1,0 +1,24 @@
+"""Telling the paths that we can use from addresses of remote stores."""
+
+import os
+import re
+
+from phrasewise_core.errors import UserError
+
+# `Path` folds the two slashes of gs://bucket into one, which in text would also match `pmi:/corpus`.
+_ADDRESS_AS_TEXT = re.compile(r"([a-z][a-z0-9]+)://", re.IGNORECASE)
+_ADDRESS_AS_PATH = re.compile(r"^([a-z][a-z0-9]+):[/\\]", re.IGNORECASE)
+
+
+def require_local(path: str | os.PathLike[str], place: str = "") -> None:
+    """Refuses an address such as `gs://bucket/run`, which would otherwise become a local folder named `gs:`.
+
+    Args:
+      path: A path, or a name with paths inside it, such as `a.csv+b.csv` or `pmi:corpus.txt`.
+      place: The flag or config key that gave it, for the message.
+    """
+    if found := (_ADDRESS_AS_TEXT if isinstance(path, str) else _ADDRESS_AS_PATH).search(os.fspath(path)):
+        raise UserError(
+            f"{f'{place}=' if place else ''}{path}: {found[1]}:// addresses are not supported. "
+            "Give a local path: copy the files, or mount the store as a folder."
+        )
