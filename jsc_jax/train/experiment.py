@@ -21,6 +21,7 @@ from phrasewise_core.io import storage
 from phrasewise_core.io.console import log, track
 from phrasewise_core.pretrain import named_resources
 from phrasewise_core.pretrain.named_resources import Credit
+from phrasewise_core.pretrain.run_inputs import Corpus
 from phrasewise_core.runs.configuration import table_options
 from phrasewise_core.text import labels, ragged
 
@@ -74,7 +75,7 @@ class Ingredients:
         initial = load(config.init) if config.init else None
         known, credits = (initial.pipeline.knowledge, {}) if initial else knowledge.gather(config)
         if config.network.kind != "none" and config.network.pretrain and not initial:
-            credits["network.pretrain"] = [named_resources.corpus_credit(config.network.pretrain)]
+            credits["network.pretrain"] = [named_resources.corpus_credit(Corpus(config.network.pretrain))]
         hashes: dict[str, Any] = {key: [credit.hash for credit in each] for key, each in credits.items()}
         hashes |= {f"data.{name}": splits[name].hash if name in splits else "" for name in datasets.SPLITS}
         hashes["init"] = storage.content_hash(config.init) if config.init else ""

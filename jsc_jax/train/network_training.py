@@ -22,7 +22,8 @@ from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
 from phrasewise_core.io.console import log, track
 from phrasewise_core.nn import devices
-from phrasewise_core.pretrain import named_resources
+from phrasewise_core.pretrain import cache
+from phrasewise_core.pretrain.run_inputs import Corpus
 from phrasewise_core.text import labels, ragged
 from phrasewise_core.text.seeds import seed_polarity, strip_seeds
 
@@ -107,11 +108,11 @@ def start_network(config: ConfigDict, knowledge: Knowledge, classes: Sequence[st
     key = [
         hashes,
         config.phrases.to_dict(),
-        named_resources.corpus_key(settings.pretrain),
+        Corpus(settings.pretrain).key,
         settings.kind,
         settings.size,
     ]
-    params, _ = named_resources.cached(
+    params, _ = cache.cached(
         "network",
         [*key, settings.pretrain_epochs],
         lambda: _pretrain(fresh(2, 0), knowledge, settings.pretrain, settings.pretrain_epochs),

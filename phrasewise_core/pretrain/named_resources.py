@@ -1,20 +1,21 @@
-"""Lexicons and vectors by the names that configs give them, built on first need and cached."""
+"""Loads lexicons and vectors by the names that configs give them. What must be built is built once, and cached."""
 
 import dataclasses
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from phrasewise_core.data import catalogue
-from phrasewise_core.data.corpora import CORPORA, corpus_files, read_corpus
+from phrasewise_core.data.corpora import CORPORA
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
-from phrasewise_core.io.console import log
 from phrasewise_core.io.files import file_hash, value_hash
 from phrasewise_core.pretrain import pmi
+from phrasewise_core.pretrain.cache import cached
+from phrasewise_core.pretrain.run_inputs import Corpus, RunInputs
 from phrasewise_core.pretrain.skip_gram import Pretraining, pretrain
 from phrasewise_core.resources.lexicon import Lexicon, read_lexicon
 from phrasewise_core.resources.published_lexicons import PUBLISHED, VADER_TERMS, read_published, vader_path
@@ -22,9 +23,6 @@ from phrasewise_core.resources.vectors import Vectors, read_vectors
 from phrasewise_core.text.seeds import SEEDS
 from phrasewise_core.text.tokens import Style
 
-_PATIENCE = 2.0  # Seconds, in which a process that only reads the cache is done with it.
-# Raise this when a change to the tokeniser or to a builder outdates what is cached.
-_CACHE_VERSION = 1
 _BUNDLED_VECTORS = {"tweet": "jsc-english", "treebank": "pesn-english"}
 _BUNDLED_TERMS = "Trained on tweets and IMDB reviews; see the model card."
 _OWN_TERMS = "The user's own file."
@@ -39,42 +37,14 @@ class Credit(NamedTuple):
     terms: str
 
 
-def cached(kind: str, key: Any, build: Callable[[], storage.Arrays]) -> tuple[storage.Arrays, str]:
-    """Builds arrays once for each key, however many processes ask. Also gives their hash."""
-    from filelock import FileLock, Timeout
-
-    folder = catalogue.cache_dir() / f"{kind}-{value_hash([_CACHE_VERSION, key])[:16]}"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-
-    def read() -> tuple[storage.Arrays, str]:
-        manifest = storage.read_manifest(folder)
-        return storage.read_part(folder, manifest, kind), manifest["parts"][kind]
-
-    lock = FileLock(f"{folder}.lock")
-    try:
-        held = lock.acquire(timeout=_PATIENCE)
-    except Timeout:
-        log.info(f"Waiting for another process to build {kind} in {folder}")
-        held = lock.acquire()
-    with held:
-        try:
-            return read()
-        except (UserError, FileNotFoundError):
-            log.info(f"Building {kind}, once, in {folder}")
-        storage.save(folder, kind, {"key": key}, {kind: build()})
-        return read()
-
-
-def corpus_key(corpus: str) -> list[str]:
-    return [file_hash(path) for path in corpus_files(corpus)]
-
-
 def corpus_terms(corpus: str) -> str:
+    """The terms of use of a corpus, or of several joined by `+`."""
     return " ".join(catalogue.sources()[name].terms if name in CORPORA else _OWN_TERMS for name in corpus.split("+"))
 
 
-def corpus_credit(corpus: str) -> Credit:
-    return Credit(_public_name(corpus), value_hash(corpus_key(corpus)), corpus_terms(corpus))
+def corpus_credit(corpus: Corpus) -> Credit:
+    """What a model records of a corpus that it was pretrained on."""
+    return Credit(_public_name(corpus.name), value_hash(corpus.key), corpus_terms(corpus.name))
 
 
 def _public_name(name: str) -> str:
@@ -89,12 +59,25 @@ def split_lengths(name: str) -> tuple[str, range | None]:
     return name, None
 
 
-def load_lexicon(name: str, style: Style, min_count: int = 0) -> tuple[Lexicon, Credit]:
-    """A published lexicon, `pmi:CORPUS`, or a file. Entries with a known count below `min_count` are dropped."""
+def load_lexicon(
+    name: str, style: Style, min_count: int = 0, inputs: RunInputs | None = None
+) -> tuple[Lexicon, Credit]:
+    """Loads a lexicon by name.
+
+    Args:
+      name: A published lexicon, `pmi:CORPUS` or a file. `NAME@2-3` keeps only phrases of two or three words.
+      style: How entries are tokenised.
+      min_count: Entries with a known count below this are dropped.
+      inputs: The run that asks, whose held-out texts are left out of a corpus.
+
+    Returns:
+      The lexicon, and what a model that embeds it records.
+    """
     source, lengths = split_lengths(name)
+    corpus = (inputs or RunInputs()).corpus(source.removeprefix("pmi:")) if source.startswith("pmi:") else None
     paths: Sequence[Path]
-    if source.startswith("pmi:"):
-        paths, terms = corpus_files(source[4:]), corpus_terms(source[4:])
+    if corpus:
+        paths, terms = [], corpus_terms(corpus.name)
     elif source == "vader":
         paths, terms = [vader_path()], VADER_TERMS
     elif source in PUBLISHED:
@@ -105,9 +88,9 @@ def load_lexicon(name: str, style: Style, min_count: int = 0) -> tuple[Lexicon, 
         raise UserError(f"The lexicon {source} is not a file, pmi:CORPUS, or one of {', '.join(PUBLISHED)}.")
 
     def build() -> storage.Arrays:
-        if source.startswith("pmi:"):
+        if corpus:
             longest = lengths[-1] if lengths else 3
-            lexicon = pmi.learn_lexicon(read_corpus(source[4:]), style, SEEDS, longest, max(min_count, pmi.MIN_COUNT))
+            lexicon = pmi.learn_lexicon(corpus.rows(), style, SEEDS, longest, max(min_count, pmi.MIN_COUNT))
         else:
             entries = read_published(source, paths) if source in PUBLISHED else read_lexicon(source)
             lexicon = Lexicon.from_entries(entries, style)
@@ -116,27 +99,37 @@ def load_lexicon(name: str, style: Style, min_count: int = 0) -> tuple[Lexicon, 
             wanted &= np.isin(lexicon.index.lengths(), lengths)
         return lexicon.keep(wanted).to_arrays()
 
-    key = [source.startswith("pmi:"), [file_hash(path) for path in paths], style, list(lengths or ()), min_count]
-    arrays, digest = cached("lexicon", key, build)
+    hashes = corpus.key if corpus else [file_hash(path) for path in paths]
+    arrays, digest = cached("lexicon", [bool(corpus), hashes, style, list(lengths or ()), min_count], build)
     return Lexicon.from_arrays(arrays), Credit(_public_name(name), digest, terms)
 
 
-def load_vectors(name: str, style: Style) -> tuple[Vectors, Credit]:
-    """`english`, `skipgram:CORPUS`, `sswe:CORPUS`, a model or folder of ours, or a word2vec or GloVe file."""
+def load_vectors(name: str, style: Style, inputs: RunInputs | None = None) -> tuple[Vectors, Credit]:
+    """Loads word and phrase vectors by name.
+
+    Args:
+      name: `english`, `skipgram:CORPUS`, `sswe:CORPUS`, a model or folder of ours, or a word2vec or GloVe file.
+      style: How a corpus is tokenised, and so which bundled model `english` means.
+      inputs: The run that asks. Its held-out texts are left out of a corpus, and it keeps the vectors learned.
+
+    Returns:
+      The vectors, and what a model that embeds them records.
+    """
+    inputs = inputs or RunInputs()
     name = _BUNDLED_VECTORS[style] if name == "english" else name
     bundled = name in _BUNDLED_VECTORS.values()
     method, _, corpus = name.partition(":")
     if method == "skipgram":
-        settings = _SKIP_GRAM[style]
-        texts = (text for text, _ in read_corpus(corpus, labelled=False))
-        key = [method, corpus_key(corpus), style, dataclasses.asdict(settings)]
-        arrays, digest = cached("vectors", key, lambda: pretrain(texts, style, settings).to_arrays())
+        settings, source = _SKIP_GRAM[style], inputs.corpus(corpus)
+        texts = (text for text, _ in source.rows(labelled=False))
+        key = [method, source.key, style, dataclasses.asdict(settings)]
+        arrays, digest = inputs.learned("vectors", key, lambda: pretrain(texts, style, settings).to_arrays())
     elif method == "sswe":
         from phrasewise_core.pretrain.sswe import learn_sswe
 
-        units, base = load_vectors("english", "tweet")
-        key = [method, corpus_key(corpus), style, base.hash]
-        arrays, digest = cached("vectors", key, lambda: learn_sswe(read_corpus(corpus), style, units).to_arrays())
+        (units, base), source = load_vectors("english", "tweet"), inputs.corpus(corpus)
+        key = [method, source.key, style, base.hash]
+        arrays, digest = inputs.learned("vectors", key, lambda: learn_sswe(source.rows(), style, units).to_arrays())
     elif bundled or Path(name).is_dir():
         folder = storage.BUNDLED / name if bundled else storage.locate(name)
         manifest = storage.read_manifest(folder)

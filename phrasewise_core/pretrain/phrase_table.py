@@ -28,7 +28,14 @@ def association(
 
 @dataclasses.dataclass
 class PhraseTable:
-    """The corpus's words and then its phrases, as numbered units, with what each pass joins."""
+    """A corpus's words and phrases, which are both called units and share one numbering.
+
+    Attributes:
+      units: The words of each unit. Single words come first.
+      counts: How often each occurs.
+      scores: Each phrase's score by eq. 1, and 0 for a word.
+      passes: For each pass, the sorted keys of the pairs that it joins, and the unit that each pair becomes.
+    """
 
     units: list[Words]
     counts: list[int]
@@ -36,7 +43,7 @@ class PhraseTable:
     passes: list[tuple[Int[np.ndarray, "pairs"], Int[np.ndarray, "pairs"]]]
 
     def stages(self, tokens: Int[np.ndarray, "tokens"]) -> Iterator[Int[np.ndarray, "units"]]:
-        """A shard as it stands before the first pass and after each."""
+        """Yields the tokens as unit numbers: first word by word, then as each pass joins them."""
         yield tokens
         for pairs, joined in self.passes:
             place = find_sorted(pairs, _pair_keys(tokens))
@@ -60,9 +67,17 @@ def _leftmost(joinable: Bool[np.ndarray, "pairs"]) -> Bool[np.ndarray, "pairs"]:
 def learn_phrases(
     corpus: TokenisedCorpus, passes: int, threshold: float, discount: float, min_count: int
 ) -> PhraseTable:
-    """Keeps every pair above the threshold, also where a neighbour takes its words in the corpus.
+    """Finds a corpus's phrases by joining pairs of neighbours that occur together unusually often.
 
+    Every pair above the threshold is kept, even one that overlaps another, since the beam needs both.
     Punctuation, emoji, hashtags, handles and links never enter a phrase.
+
+    Args:
+      corpus: The tokenised texts.
+      passes: How many times to join. A later pass joins the phrases of an earlier one.
+      threshold: The `association` that a pair must pass.
+      discount: Eq. 1's δ, which holds back rare pairs.
+      min_count: How often a pair must occur.
     """
     table = PhraseTable([(word,) for word in corpus.words], corpus.counts.tolist(), [0.0] * len(corpus.words), [])
     wordlike = np.array([word.lstrip("'")[:1].isalnum() and word != LINK for word in corpus.words])

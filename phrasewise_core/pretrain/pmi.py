@@ -27,7 +27,15 @@ def association(
 def learn_lexicon(
     rows: Iterable[CorpusRow], style: Style, seeds: Mapping[str, int], max_words: int, min_count: int = MIN_COUNT
 ) -> Lexicon:
-    """Scores every n-gram of up to `max_words` words that occurs `min_count` times in labelled texts."""
+    """Learns a lexicon from how much more often each n-gram occurs in positive than in negative texts.
+
+    Args:
+      rows: Texts with their polarity. Where that is None, the text's seeds give it.
+      style: How to tokenise them.
+      seeds: Hashtags and emoticons with their sign. They are removed from the texts.
+      max_words: The longest n-gram.
+      min_count: How often an n-gram must occur in labelled texts.
+    """
     with tokenised((row for row in rows if row[1] != 0), style, seeds) as corpus:
         frequent = np.flatnonzero(corpus.counts >= max(min_count, 1))
         index = PhraseIndex(["", *(corpus.words[word] for word in frequent)], np.zeros(0, np.int64))

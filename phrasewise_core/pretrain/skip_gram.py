@@ -20,7 +20,18 @@ _LONGEST_LINE = 10_000  # gensim reads no more of a line than this.
 
 @dataclasses.dataclass(frozen=True)
 class Pretraining:
-    """`discount` is eq. 1's δ. `min_count` binds words and phrases alike."""
+    """How phrases and vectors are learned.
+
+    Attributes:
+      passes: How many times pairs are joined. Each pass can double a phrase's length.
+      threshold: The score by eq. 1 that a phrase must pass.
+      discount: Eq. 1's δ.
+      min_count: How often a word or a phrase must occur to be kept.
+      size: The vectors' length.
+      window: How far skip-gram looks to each side.
+      epochs: Skip-gram's passes over the corpus.
+      seed: The random seed. With several cores, gensim's threads still give other vectors each time.
+    """
 
     passes: int = 3
     threshold: float = 5.0
@@ -33,6 +44,7 @@ class Pretraining:
 
 
 def pretrain(texts: Iterable[str], style: Style, settings: Pretraining) -> Vectors:
+    """Learns a phrase table from a stream of texts, and a skip-gram vector for each word and phrase."""
     with tokenised(((text, 0) for text in texts), style, {}) as corpus:
         table = learn_phrases(corpus, settings.passes, settings.threshold, settings.discount, settings.min_count)
         counts = np.array(table.counts)

@@ -27,7 +27,11 @@ def window_loss(
     impostor: Float[Array, "batch size"],
     polarity: Float[Array, "batch"],
 ) -> Float[Array, ""]:
-    """Two hinges: a true window outscores one with a random middle, and leans further to its text's polarity."""
+    """SSWE-u's loss, summed over a batch of three-unit windows.
+
+    It has two hinges. A true window must outscore the same window with an `impostor` in the middle, and must lean
+    further towards its text's `polarity`, which is -1 or 1.
+    """
 
     def scores(vectors: Float[Array, "batch 3 size"]) -> Float[Array, "batch 2"]:
         return (
@@ -86,7 +90,13 @@ def _batches(
 
 
 def learn_sswe(rows: Iterable[CorpusRow], style: Style, units: Vectors) -> Vectors:
-    """New vectors for the words and the phrase table of `units`. Those that the corpus lacks get none."""
+    """Learns vectors that part positive from negative words, even where their contexts are alike.
+
+    Args:
+      rows: Texts with their distant polarity.
+      style: How to tokenise them.
+      units: The words and the phrase table to learn vectors for. Those that the corpus lacks get none.
+    """
     random = np.random.default_rng(0)
     shapes = {
         "table": (len(units.index), _SIZE),
@@ -95,7 +105,10 @@ def learn_sswe(rows: Iterable[CorpusRow], style: Style, units: Vectors) -> Vecto
         "output": (_HIDDEN, 2),
     }
     weights = {name: jnp.asarray(random.uniform(-0.01, 0.01, shape), jnp.float32) for name, shape in shapes.items()}
-    state = weights, {name: jnp.full(shape[:1] if name == "table" else shape, 1e-2) for name, shape in shapes.items()}
+    squares = {
+        name: jnp.full(shape[:1] if name == "table" else shape, 1e-2, jnp.float32) for name, shape in shapes.items()
+    }
+    state = weights, squares
     step = jax.jit(_step, donate_argnums=0)
     seen = np.zeros(len(units.index), bool)
     with tokenised((row for row in rows if row[1] != 0), style, SEEDS) as corpus, progress("SSWE") as advance:

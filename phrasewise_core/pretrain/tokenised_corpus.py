@@ -21,7 +21,14 @@ _MAX_TALLY = 30_000_000
 
 @dataclasses.dataclass(frozen=True)
 class TokenisedCorpus:
-    """Shards of word numbers in which 0 ends each text, with every token's polarity (-1, 0 or 1)."""
+    """A corpus in files, called shards, that each fit in memory.
+
+    Attributes:
+      words: The word of each number. Number 0 ends a text.
+      counts: How often each word occurs.
+      folder: Where the shards lie.
+      shard_count: How many there are.
+    """
 
     words: list[str]
     counts: Int[np.ndarray, "words"]
@@ -32,6 +39,7 @@ class TokenisedCorpus:
         return np.load(self.folder / f"tokens{shard}.npy")
 
     def polarity(self, shard: int) -> Int[np.ndarray, "tokens"]:
+        """For each token of a shard, its text's polarity: -1, 0 or 1."""
         return np.load(self.folder / f"polarity{shard}.npy")
 
 
@@ -72,7 +80,10 @@ def tokenised(
 
 
 def tally(shards: Iterable[Int[np.ndarray, "keys"]]) -> tuple[Int[np.ndarray, "distinct"], Int[np.ndarray, "distinct"]]:
-    """The sorted distinct keys with their counts. The rarest are dropped when there are too many to hold."""
+    """Counts the keys of a stream of arrays, and returns the sorted distinct keys with their counts.
+
+    Past 30 million distinct keys the rarer half is dropped, with a warning.
+    """
     keys, counts = np.zeros(0, np.int64), np.zeros(0, np.int64)
     for group in ragged.batches(shards, 8_000_000, len):
         new_keys, new_counts = np.unique(np.concatenate(group), return_counts=True)
