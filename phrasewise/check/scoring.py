@@ -1,0 +1,100 @@
+"""Runs the suite on a model with two, three or five classes, and counts what passes."""
+
+import statistics
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from phrasewise.check.suite import Case, cases, texts_and_words
+from phrasewise_core.errors import UserError
+from phrasewise_core.protocols import Model, Prediction
+from phrasewise_core.text import labels
+
+# How far the lean may move between two texts that should be read alike.
+_TOLERANCE = 0.2
+# A model without a neutral class is taken to say neutral when neither side has two thirds of the probability.
+_UNDECIDED = 1 / 3
+_FAILURES_SHOWN = 5
+
+
+class _Answer(NamedTuple):
+    """What a model said: a side, the positive probability less the negative, and its key phrases' labels."""
+
+    side: str
+    lean: float
+    phrases: frozenset[str]
+
+
+# Each rule sees the answer to a case's text, and the answer to the text beside it.
+RULES: dict[str, Callable[[_Answer, _Answer], bool]] = {
+    "positive": lambda said, _: said.side == "positive",
+    "negative": lambda said, _: said.side == "negative",
+    "neutral": lambda said, _: said.side == "neutral",
+    "not positive": lambda said, _: said.side != "positive",
+    "not negative": lambda said, _: said.side != "negative",
+    "the same label": lambda said, beside: said.side == beside.side,
+    "the same": lambda said, beside: said.side == beside.side and abs(said.lean - beside.lean) <= _TOLERANCE,
+    "no less positive": lambda said, beside: said.side == "positive" and said.lean >= beside.lean - _TOLERANCE,
+    "no less negative": lambda said, beside: said.side == "negative" and said.lean <= beside.lean + _TOLERANCE,
+    "a positive phrase": lambda said, _: said.phrases == {"positive"},
+    "a negative phrase": lambda said, _: said.phrases == {"negative"},
+    "no positive phrase": lambda said, _: "positive" not in said.phrases,
+    "no negative phrase": lambda said, _: "negative" not in said.phrases,
+    "no phrase": lambda said, _: not said.phrases,
+}
+
+
+def _answer(found: Prediction) -> _Answer:
+    lean = sum(labels.sign(name) * share for name, share in found.probabilities.items())
+    undecided = "neutral" not in found.probabilities and abs(lean) < _UNDECIDED
+    side = "neutral" if undecided else labels.STANDARD[3][labels.sign(found.label) + 1]
+    return _Answer(side, lean, frozenset(phrase.label for phrase in found.key_phrases))
+
+
+def _described(found: Prediction) -> dict[str, Any]:
+    answer = _answer(found)
+    phrases = [{"text": phrase.text, "label": phrase.label} for phrase in found.key_phrases]
+    return {"text": found.text, "label": answer.side, "lean": round(answer.lean, 3), "key_phrases": phrases}
+
+
+def _capability(group: list[Case], found: dict[str, Prediction]) -> dict[str, Any]:
+    failed = [
+        case
+        for case in group
+        if not RULES[case.expected](_answer(found[case.text]), _answer(found[case.beside or case.text]))
+    ]
+    # Even steps show failures of different frames, where the first few would all be of one.
+    shown = failed[:: max(1, len(failed) // _FAILURES_SHOWN)][:_FAILURES_SHOWN]
+    failures = [
+        _described(found[case.text])
+        | {"expected": case.expected}
+        | ({"beside": _described(found[case.beside])} if case.beside else {})
+        for case in shown
+    ]
+    passed = len(group) - len(failed)
+    return {"pass_rate": passed / len(group), "passed": passed, "count": len(group), "failures": failures}
+
+
+def run_suite(model: Model) -> dict[str, Any]:
+    """Asks a model about every case.
+
+    Returns:
+      The object that `phrasewise check` prints: `pass_rate`, which is the mean over capabilities, and for each of
+      the `capabilities` its own `pass_rate`, `passed`, `count` and a few `failures`.
+
+    Raises:
+      UserError: The model has classes of the user's own in place of negative and positive.
+    """
+    if not {-1, 1} <= set(map(labels.sign, model.labels)):
+        raise UserError(
+            f"The suite is about negative and positive texts, but this model's classes are {', '.join(model.labels)}. "
+            "Choose another with --model."
+        )
+    texts, _ = texts_and_words()
+    found = dict(zip(texts, model.predict_stream(texts), strict=True))
+    capabilities = {name: _capability(group, found) for name, group in cases().items()}
+    return {
+        "pass_rate": statistics.fmean(each["pass_rate"] for each in capabilities.values()),
+        "count": sum(each["count"] for each in capabilities.values()),
+        "labels": list(model.labels),
+        "capabilities": capabilities,
+    }
