@@ -13,9 +13,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
-from pesn_jax.priors.sources import Source, word_features
 from pesn_jax.syntax import cky
 from pesn_jax.syntax.trees import Tree
+from pesn_jax.syntax.word_lookup import look_up_words
 from phrasewise_core.io import storage
 from phrasewise_core.nn import noise
 from phrasewise_core.nn.recurrent import BiGRU
@@ -83,7 +83,7 @@ class Sentences:
     def encode(cls, sentences: Sequence[Sequence[str]], vectors: Vectors) -> "Sentences":
         distinct = numbering()
         tokens = numbers(distinct, itertools.chain.from_iterable(sentences))
-        features = word_features([Source("vectors", vectors)], [normalise(word) for word in distinct])
+        features = look_up_words(vectors.index, vectors.at, [normalise(word) for word in distinct])
         return cls(
             np.array([_clues(word) for word in distinct], np.int32),
             features,

@@ -10,9 +10,9 @@ import numpy as np
 import optax
 from jaxtyping import Array, Bool
 
-from pesn_jax.priors.sources import Source
 from pesn_jax.syntax.parser import Parser, Sentences, SpanScorer
 from pesn_jax.syntax.trees import Tree
+from pesn_jax.syntax.word_lookup import vector_gain
 from phrasewise_core.io.console import log, track
 from phrasewise_core.resources.vectors import Vectors
 from phrasewise_core.text import ragged
@@ -34,7 +34,7 @@ def bracket_f1(gold: Sequence[Tree], guessed: Sequence[Tree]) -> float:
 
 def train_parser(train: Sequence[Tree], dev: Sequence[Tree], vectors: Vectors, epochs: int, seed: int = 0) -> Parser:
     """Each span is a logistic decision. Returns the epoch with the best F1 on `dev`."""
-    vectors = Vectors(**vars(vectors) | {"scale": vectors.scale * np.float32(Source.of_vectors(vectors).gain)})
+    vectors = Vectors(**vars(vectors) | {"scale": vectors.scale * np.float32(vector_gain(vectors))})
     sentences = Sentences.encode([tree.words for tree in train], vectors)
     random = np.random.default_rng(seed)
     groups = ragged.length_batches(sentences.lengths, _CELLS, random)
