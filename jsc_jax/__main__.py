@@ -1,3 +1,5 @@
+"""Lets `python -m jsc_jax` stand for the command."""
+
 import sys
 
 from jsc_jax.cli import main

@@ -1,13 +1,13 @@
 """The `jsc-jax` command. Each function imports what it needs, so that a prediction starts quickly."""
 
-import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from phrasewise_core.cli import commands, program
-from phrasewise_core.cli.commands import Call
-from phrasewise_core.cli.program import TABLE_FLAGS, TRAIN_FLAGS, Command
+import jsc_jax
+from phrasewise_core.cli import commands, evaluate, predict, program
+from phrasewise_core.cli.flags import TABLE_FLAGS, TRAIN_FLAGS, Call, Command
 from phrasewise_core.errors import UserError
+from phrasewise_core.explain import formats
 
 
 def train(call: Call) -> None:
@@ -26,35 +26,6 @@ def sweep(call: Call) -> int:
     return commands.sweep(call, config.get_config, config.PACKAGE, run.train_each, ("macro_f1",))
 
 
-def evaluate(call: Call) -> None:
-    """Scores a model on a labelled table."""
-    from jsc_jax import load
-    from jsc_jax.train import evaluation
-    from phrasewise_core.data.datasets import load_examples
-
-    found, _ = evaluation.evaluate(load(call.flags.model), load_examples(call.flags.input, call.table_options))
-    commands.report_evaluation(found, oracle=False)
-
-
-def predict(call: Call) -> None:
-    """Analyses texts."""
-    from jsc_jax import model as models
-    from jsc_jax.explain import pictures
-    from phrasewise_core.explain import output
-
-    chosen, model = commands.output_format(call, ("text", "jsonl", "csv", "html")), models.load(call.flags.model)
-
-    def render(texts: Iterable[str], colour: bool) -> Iterable[str]:
-        if chosen == "text":
-            return (pictures.terminal(found, colour) for found in model.predict_stream(texts))
-        return (output.json_lines if chosen == "jsonl" else pictures.page)(model.predict_stream(texts))
-
-    def classify(texts: Iterable[str]) -> Iterator[list[float]]:
-        return itertools.chain.from_iterable(batch.tolist() for batch in models.classify(model, texts))
-
-    commands.write_predictions(call, chosen, model.labels, commands.input_rows(call), classify, render)
-
-
 def pretrain(call: Call) -> None:
     """Learns a phrase table, and vectors for words and phrases, from a corpus."""
     from phrasewise_core.data.corpora import read_corpus
@@ -64,6 +35,8 @@ def pretrain(call: Call) -> None:
     settings = skip_gram.Pretraining(**{name: call.flags[name].value for name in _PRETRAINING_FLAGS})
     if not (settings.size and settings.window and settings.epochs):
         raise UserError("--size, --window and --epochs must each be at least 1.")
+    call.refuse("label_map", "on pretrain, which reads no labels")
+    formats.choose(call.flags.word2vec, ["text"], flag="word2vec")
     folder = Path(call.flags.output)
     if (folder / storage.MANIFEST).exists():
         storage.read_manifest(folder, "vectors")  # Refuses to replace a model.
@@ -82,6 +55,7 @@ def lexicon(call: Call) -> None:
     from jsc_jax.learned_lexicon import learned_lexicon
     from phrasewise_core.resources.lexicon import write_lexicon
 
+    formats.choose(call.flags.output, ["tsv"])
     write_lexicon(learned_lexicon(load(call.flags.model)).entries(), call.flags.output)
 
 
@@ -107,10 +81,11 @@ _PRETRAIN_EXTRAS = {
     "tokens": ("tweet", "The tokeniser: tweet for JSC, treebank for PESN.", ["tweet", "treebank"]),
     "word2vec": ("", "A file to export the vectors to, in word2vec's text format."),
 }
+PAPER = commands.Paper(lambda name: jsc_jax.load(name), evaluate.evaluate_table)
 COMMANDS = {
-    "train": Command(train, "workdir", f"{TRAIN_FLAGS} coordinator"),
-    "evaluate": Command(evaluate, "input", f"model {TABLE_FLAGS}"),
-    "predict": Command(predict, "", f"model input output format {TABLE_FLAGS}", "[TEXT ...]"),
+    "train": Command(train, "workdir", TRAIN_FLAGS),
+    "evaluate": evaluate.command(lambda _: PAPER),
+    "predict": predict.command(lambda _: PAPER),
     "sweep": Command(sweep, "config workdir", f"{TRAIN_FLAGS} workers"),
     "pretrain": Command(
         pretrain, "input output", TABLE_FLAGS, own=_PRETRAINING_FLAGS | _PRETRAIN_EXTRAS, computes=False
@@ -121,4 +96,5 @@ COMMANDS = {
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    """Runs a command line, by default the process's own, and returns its exit status."""
     return program.main("jsc-jax", COMMANDS, words)

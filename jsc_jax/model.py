@@ -25,7 +25,14 @@ _ARRAYS = ("keys", "ranker_weights", "weights")
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """Made by `load` or by training."""
+    """A trained JSC, made by `load` or by training. It cuts a text in several ways, and lets the cuts vote.
+
+    Attributes:
+      labels: The names of its classes.
+      pipeline: The beam, the ranker and the classifier, with their weights.
+      calibration: The weights of the vote's shares and of the mean margins in the probabilities.
+      resources: The lexicons and vectors that it embeds, with their terms.
+    """
 
     labels: tuple[str, ...]
     pipeline: Pipeline
@@ -40,6 +47,10 @@ class Model:
         """Results in order, holding only a batch of texts at a time."""
         for batch in _batches(texts, _EXPLAINED_CHARACTERS):
             yield from explain(self.pipeline, *self._decide(batch), self.labels)
+
+    def classify(self, texts: Iterable[str]) -> Iterator[Float[np.ndarray, "texts classes"]]:
+        """The probabilities alone, a batch at a time. Leaving out the phrases makes this many times quicker."""
+        return overlapped(lambda batch: self._decide(batch)[1], _batches(texts, _CLASSIFIED_CHARACTERS))
 
     def _decide(self, texts: Sequence[str]) -> tuple[Verdict, Float[np.ndarray, "texts classes"]]:
         verdict = self.pipeline.decide(self.pipeline.prepare(texts))
@@ -70,9 +81,7 @@ def _batches(texts: str | Iterable[str], characters: int) -> Iterator[list[str]]
     return ragged.batches(checked_texts(texts), characters, lambda text: len(text) + 20)
 
 
-def classify(model: Model, texts: Iterable[str]) -> Iterator[Float[np.ndarray, "texts classes"]]:
-    """The probabilities alone, a batch at a time. Leaving out the phrases makes this many times quicker."""
-    return overlapped(lambda batch: model._decide(batch)[1], _batches(texts, _CLASSIFIED_CHARACTERS))
+classify = Model.classify
 
 
 def load(model: PathLike | None = None) -> Model:

@@ -1,3 +1,5 @@
+"""Lets `python -m pesn_jax` stand for the command."""
+
 import sys
 
 from pesn_jax.cli import main

@@ -1,13 +1,27 @@
 """The `pesn-jax` command. Each function imports what it needs, so that a prediction starts quickly."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from phrasewise_core.cli import commands, program
-from phrasewise_core.cli.commands import Call
-from phrasewise_core.cli.program import TABLE_FLAGS, TRAIN_FLAGS, Command
+import pesn_jax
+from phrasewise_core.cli import commands, evaluate, predict, program
+from phrasewise_core.cli.flags import TABLE_FLAGS, TRAIN_FLAGS, Call, Command
 from phrasewise_core.errors import UserError
+from phrasewise_core.explain import formats
 from phrasewise_core.io.files import display_name, open_output, read_lines
+
+_COLUMN_FLAGS = "text_column label_column label_map separator"
+# On a table each text is one root and one node, so the measures of trees repeat those of texts.
+_TREE_NAMES = {
+    "root_accuracy": "accuracy",
+    "node_accuracy": "accuracy",
+    "roots": "count",
+    "nodes": "count",
+    "root_macro_f1": "macro_f1",
+    "binary_root_accuracy": "binary_accuracy",
+    "binary_roots": "binary_count",
+    "root_confusion": "confusion",
+}
 
 
 def train(call: Call) -> None:
@@ -34,72 +48,57 @@ def sweep(call: Call) -> int:
     )
 
 
-def evaluate(call: Call) -> None:
-    """Scores a model on labelled trees or a labelled table."""
-    from pesn_jax import load
+def _evaluate(model: Any, call: Call) -> dict[str, Any]:
+    """Scores every node of labelled trees, or the texts of a table under the names that trees have too."""
     from pesn_jax.fast import inference
     from pesn_jax.train import evaluation, splits
 
-    model = load(call.flags.model)
-    split = splits.make_split(splits.read_labelled(call.flags.input, call.table_options), model.labels, model.parser)
+    name, options = call.flags.input, call.table_options
+    if name not in ("sample", "sst:train", "sst:dev", "sst:test") and not splits._holds_trees(name, options):
+        found = evaluate.evaluate_table(model, call)
+        if model.labels == ("negative", "positive") and "accuracy" in found:
+            found |= {f"binary_{key}": found[key] for key in ("macro_f1", "accuracy", "count")}
+        if "accuracy" in found:
+            found |= {tree: found[text] for tree, text in _TREE_NAMES.items() if text in found} | {"by_depth": {}}
+        return found
+    call.refuse(_COLUMN_FLAGS, "on trees")
+    split = splits.make_split(splits.read_labelled(name, options), model.labels, model.parser)
     forest = split.labelled(model.encoder.encode(split.trees), model.labels)
     probabilities = inference.node_probabilities(model.network, model.params, forest)
-    commands.report_evaluation(evaluation.measure(split, forest, probabilities, model.labels)[0], model.oracle)
+    return evaluation.measure(split, forest, probabilities, model.labels)[0]
 
 
-def _tree_rows(call: Call) -> tuple[list[str], Iterator[tuple[list[str], Any]]]:
+def _predict_trees(model: Any, call: Call) -> Iterator[Any]:
+    """Analyses the bracketed trees that are given as arguments, or in `--input`."""
+    from pesn_jax.model import stream_trees
     from pesn_jax.syntax.trees import Tree, parse_trees
 
     if bool(call.arguments) == bool(call.flags.input):
         raise UserError("Give either trees, or --input=FILE (- for standard input).")
+    call.refuse(_COLUMN_FLAGS, "on trees")
+    if call.arguments:
+        call.refuse("encoding", "without --input")
+        return stream_trees(model, map(Tree.parse, call.arguments))
     found = parse_trees(read_lines(call.flags.input, call.flags.encoding), display_name(call.flags.input))
-    trees = map(Tree.parse, call.arguments) if call.arguments else (tree for _, tree in found)
-    return ["text"], (([tree.text], tree) for tree in trees)
-
-
-def predict(call: Call) -> None:
-    """Analyses texts or, with --input_format=trees, bracketed trees."""
-    from pesn_jax import model as models
-    from pesn_jax.explain import pictures
-    from phrasewise_core.explain import output
-
-    chosen, takes_trees = (
-        commands.output_format(call, ("text", "jsonl", "csv", "html", "trees")),
-        call.flags.input_format == "trees",
-    )
-    model = models.load(call.flags.model)
-
-    def analyse(items: Iterable[Any]) -> Iterator[Any]:
-        return models.stream_trees(model, items) if takes_trees else model.predict_stream(items)
-
-    def render(items: Iterable[Any], colour: bool) -> Iterable[str]:
-        if chosen in ("jsonl", "html"):
-            return (output.json_lines if chosen == "jsonl" else pictures.page)(analyse(items))
-        return (
-            pictures.brackets(found.trees) if chosen == "trees" else pictures.terminal(found, colour)
-            for found in analyse(items)
-        )
-
-    def classify(items: Iterable[Any]) -> Iterator[list[float]]:
-        return (list(found.probabilities.values()) for found in analyse(items))
-
-    commands.write_predictions(
-        call, chosen, model.labels, _tree_rows(call) if takes_trees else commands.input_rows(call), classify, render
-    )
+    return stream_trees(model, (tree for _, tree in found))
 
 
 def parse(call: Call) -> None:
     """Turns text into binary trees, one sentence a line."""
-    from pesn_jax.explain import pictures
     from pesn_jax.syntax import documents
     from pesn_jax.syntax.parser import load_parser
+    from phrasewise_core.explain.output import brackets
     from phrasewise_core.text import ragged
 
+    formats.choose(call.flags.output, ["trees"])
+    call.refuse("label_map", "on parse, which reads no labels")
+    if call.flags.input_format == "trees":
+        raise UserError("parse reads text, not trees. To label trees, use predict --input_format=trees.")
     parser, _ = load_parser(call.flags.model or "english")
     _, rows = commands.input_rows(call)
     with open_output(call.flags.output) as stream:
         for texts in ragged.batches((text for _, text in rows), 200_000, lambda text: len(text) + 20):
-            stream.writelines(pictures.brackets(document.trees) for document in documents.parse_texts(parser, texts))
+            stream.writelines(brackets(document.trees) for document in documents.parse_texts(parser, texts))
 
 
 def score(call: Call) -> None:
@@ -124,6 +123,7 @@ def lexicon(call: Call) -> None:
     from phrasewise_core.text.seeds import SEEDS
     from phrasewise_core.text.tokens import normalise
 
+    formats.choose(call.flags.output, ["tsv"])
     seeds = SEEDS
     if call.flags.seeds:
         seeds = {
@@ -153,10 +153,11 @@ _LEXICON_FLAGS = {
     "seeds": ("", "A lexicon of single hashtags or emoticons, in place of the built-in seeds."),
 }
 _SCORE_FLAGS = {"gold": ("", "The gold trees."), "predicted": ("", "The same trees, with predicted labels.")}
+PAPER = commands.Paper(lambda name: pesn_jax.load(name), _evaluate, _predict_trees)
 COMMANDS = {
-    "train": Command(train, "workdir", f"{TRAIN_FLAGS} coordinator"),
-    "evaluate": Command(evaluate, "input", f"model {TABLE_FLAGS}"),
-    "predict": Command(predict, "", f"model input output format {TABLE_FLAGS}", "[TEXT ...]"),
+    "train": Command(train, "workdir", TRAIN_FLAGS),
+    "evaluate": evaluate.command(lambda _: PAPER),
+    "predict": predict.command(lambda _: PAPER),
     "sweep": Command(sweep, "config workdir", f"{TRAIN_FLAGS} workers"),
     "parse": Command(parse, "", f"model input output {TABLE_FLAGS}", "[TEXT ...]"),
     "score": Command(score, "gold predicted", own=_SCORE_FLAGS, computes=False),
@@ -166,4 +167,5 @@ COMMANDS = {
 
 
 def main(words: Sequence[str] | None = None) -> int:
+    """Runs a command line, by default the process's own, and returns its exit status."""
     return program.main("pesn-jax", COMMANDS, words)

@@ -31,7 +31,17 @@ _BATCH_CHARACTERS = 200_000
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """Made by `load` or by training. `params` has a leading axis of ensemble members."""
+    """A trained PESN, made by `load` or by training. It parses a text, and labels every node of its trees.
+
+    Attributes:
+      labels: The names of its classes.
+      network: The architecture.
+      params: The weights, with a leading axis for the members of an ensemble.
+      encoder: Turns trees into the network's arrays, with each node's priors.
+      parser: Turns text into trees. Without one the model takes only trees.
+      oracle: Whether its priors come from gold labels, so that its scores are an upper bound and no result.
+      resources: The lexicons and vectors that it embeds, with their terms.
+    """
 
     labels: tuple[str, ...]
     network: Network
@@ -50,6 +60,11 @@ class Model:
         for batch in ragged.batches(checked_texts(texts), _BATCH_CHARACTERS, lambda text: len(text) + 20):
             yield from self._analyse(parse_texts(self.parser, batch))
 
+    def classify(self, texts: Iterable[str]) -> Iterator[Float[np.ndarray, "texts classes"]]:
+        """The probabilities alone, a batch at a time."""
+        for batch in ragged.batches(self.predict_stream(texts), _BATCH_CHARACTERS, lambda found: len(found.text) + 20):
+            yield np.array([list(found.probabilities.values()) for found in batch])
+
     def predict_trees(self, trees: Tree | str | Iterable[Tree | str]) -> list[Prediction]:
         """One result for each tree or bracketed string, keeping its brackets."""
         given = [trees] if isinstance(trees, Tree | str) else trees
@@ -65,6 +80,12 @@ class Model:
         bounds = itertools.pairwise(np.append(0, np.cumsum(forest.sizes))[np.append(0, np.cumsum(counts))].tolist())
         for document, shares, (first, last) in zip(documents, overall, bounds, strict=True):
             yield Prediction(self, document, shares, nodes[first:last], priors[first:last])
+
+    def _without_priors(self, tree: Tree, nodes: Sequence[int]) -> Float[np.ndarray, "removed nodes classes"]:
+        """The tree's probabilities with the prior of each of `nodes` taken away in turn."""
+        forest = self.encoder.encode([tree] * len(nodes))
+        forest.priors[forest.roots + nodes] = 0
+        return node_probabilities(self.network, self.params, forest).reshape(len(nodes), len(tree.labels), -1)
 
     def save(self, folder: PathLike) -> None:
         """Writes a self-contained model folder."""
@@ -89,15 +110,9 @@ class Model:
 
 
 def stream_trees(model: Model, trees: Iterable[Tree]) -> Iterator[Prediction]:
+    """Analyses given trees in order, holding only a batch at a time."""
     for batch in ragged.batches(trees, _BATCH_CHARACTERS // 5, lambda tree: len(tree.words)):
         yield from model._analyse([Document.of_tree(tree) for tree in batch])
-
-
-def without_each_prior(model: Model, tree: Tree, nodes: Sequence[int]) -> Float[np.ndarray, "removed nodes classes"]:
-    """The tree's probabilities with the prior of each of `nodes` taken away in turn."""
-    forest = model.encoder.encode([tree] * len(nodes))
-    forest.priors[forest.roots + nodes] = 0
-    return node_probabilities(model.network, model.params, forest).reshape(len(nodes), len(tree.labels), -1)
 
 
 def load(model: PathLike | None = None) -> Model:

@@ -41,6 +41,12 @@ class KeyPhrase:
     score: float
     target: Target | None = None
 
+    def to_dict(self) -> dict[str, Any]:
+        """The phrase as a `jsonl` record holds it."""
+        about = self.target and {"text": self.target.text, "start": self.target.start, "end": self.target.end}
+        place = {"text": self.text, "start": self.start, "end": self.end}
+        return place | {"label": self.label, "score": self.score, "target": about}
+
 
 @dataclasses.dataclass(frozen=True)
 class Prediction:
@@ -64,7 +70,7 @@ class Prediction:
             "text": self.text,
             "label": self.label,
             "probabilities": dict(self.probabilities),
-            "key_phrases": [dataclasses.asdict(phrase) for phrase in self.key_phrases],
+            "key_phrases": [phrase.to_dict() for phrase in self.key_phrases],
         }
 
 

@@ -3,23 +3,30 @@
 import dataclasses
 import itertools
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from jsc_jax.classify.pipeline import Pipeline, Verdict
 from jsc_jax.explain.unit_effects import unit_effects
+from phrasewise_core.explain import key_phrases, pages
 from phrasewise_core.pretrain.phrase_table import MAX_PHRASE_WORDS
+from phrasewise_core.protocols import KeyPhrase
 from phrasewise_core.text import labels, ragged
 from phrasewise_core.text.tokens import tokenise
 
+# A unit whose score is nearer to zero than this is neutral.
 NEUTRAL_BAND = 0.15
+# The score that a key phrase needs, chosen on the dev splits of the marked phrases. A text that is neutral as a whole
+# needs stronger evidence.
+KEY_SCORE, KEY_SCORE_IN_NEUTRAL = 0.4, 1.0
 
 
 @dataclasses.dataclass(frozen=True)
 class Phrase:
-    """A unit of the best segmentation. `score` is how much the margin falls without it."""
+    """A word or phrase of the cut that is shown. `score` is how much the margin falls when it is deleted."""
 
     text: str
     start: int
@@ -30,7 +37,7 @@ class Phrase:
 
 @dataclasses.dataclass(frozen=True)
 class Candidate:
-    """A segmentation that voted, with the ranker's score."""
+    """One way to cut the text that took part in the vote, with the ranker's score and the class it voted for."""
 
     units: list[str]
     score: float
@@ -38,27 +45,31 @@ class Candidate:
 
 
 @dataclasses.dataclass(frozen=True)
-class Prediction:
-    text: str
-    label: str
-    probabilities: dict[str, float]
+class Prediction(pages.Drawable):
+    """JSC's result for one text.
+
+    Attributes:
+      phrases: The units of the best-ranked cut among those that voted for `label`.
+      candidates: Every cut that voted, best-ranked first.
+    """
+
     phrases: list[Phrase]
     candidates: list[Candidate]
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `--format=jsonl` writes."""
-        return vars(self) | {
-            name: [dict(vars(each)) for each in vars(self)[name]] for name in ("phrases", "candidates")
-        }
+        phrases, candidates = ([dict(vars(each)) for each in parts] for parts in (self.phrases, self.candidates))
+        return super().to_dict() | {"phrases": phrases, "candidates": candidates}
 
-    def _repr_html_(self) -> str:
-        from jsc_jax.explain.pictures import page
-
-        return "".join(page([self], whole=False))
+    def _analysis_html(self) -> str:
+        return pages.fragment(Path(__file__).parent / "templates" / "candidates.html", found=self)
 
 
 def polarity_axis(classes: Sequence[str]) -> Float[np.ndarray, "classes"] | None:
-    """Turns margins into one signed number: towards positive or, of two classes with other names, the second."""
+    """The weights that turn the classes' margins into one signed score.
+
+    The score is towards positive or, with two classes of other names, towards the second. With more there is none.
+    """
     signs = np.array([labels.sign(name) for name in classes], float)
     if {-1, 1} <= set(signs):
         return signs / 2 / np.where(signs > 0, (signs > 0).sum(), (signs < 0).sum())
@@ -81,24 +92,47 @@ def _judge(effects: np.ndarray, winners: np.ndarray, classes: Sequence[str]) -> 
     return zip(np.where(np.abs(scores) < NEUTRAL_BAND, "neutral", names).tolist(), scores.tolist(), strict=True)
 
 
+def _agreeing(verdict: Verdict, winners: Int[np.ndarray, "texts"]) -> Int[np.ndarray, "texts"]:
+    """Each text's best-ranked voter among those that voted for its label."""
+    owners = verdict.voters.texts
+    dissents = verdict.margins.argmax(axis=1) != winners[owners]
+    return np.lexsort((dissents, owners))[ragged.starts(np.bincount(owners))]
+
+
+def _key_units(text: str, phrases: Sequence[Phrase], label: str) -> list[KeyPhrase]:
+    spans = [(phrase.start, phrase.end, phrase.score) for phrase in phrases if phrase.label != "neutral"]
+    return key_phrases.select(text, spans, KEY_SCORE if labels.sign(label) else KEY_SCORE_IN_NEUTRAL, tidy=True)
+
+
 def explain(
     pipeline: Pipeline, verdict: Verdict, probabilities: Float[np.ndarray, "texts classes"], classes: Sequence[str]
 ) -> Iterator[Prediction]:
+    """Turns a batch's vote into a result for each text, with the effect of each unit of the cut that is shown."""
     voters, winners = verdict.voters, probabilities.argmax(axis=1)
-    voter_counts = np.bincount(voters.texts)
-    best = voters.select(ragged.starts(voter_counts))
+    shown = _agreeing(verdict, winners)
+    best = voters.select(shown)
     judged = _judge(unit_effects(pipeline, best), np.repeat(winners, best.counts), classes)
     first, extra = np.divmod(voters.cells, MAX_PHRASE_WORDS)
     first = ragged.positions(voters.lattice.texts.lengths)[first]
     spans = zip(first.tolist(), (first + extra).tolist(), strict=True)
-    ballots = zip(voters.counts.tolist(), verdict.scores.tolist(), verdict.margins.argmax(axis=1).tolist(), strict=True)
-    for text, count, winner, shares in zip(
-        voters.lattice.strings, voter_counts.tolist(), winners.tolist(), probabilities.tolist(), strict=True
+    votes = verdict.margins.argmax(axis=1).tolist()
+    ballots = enumerate(zip(voters.counts.tolist(), verdict.scores.tolist(), votes, strict=True))
+    polar = {-1, 1} <= set(map(labels.sign, classes))
+    for text, count, chosen, winner, shares in zip(
+        voters.lattice.strings,
+        np.bincount(voters.texts).tolist(),
+        shown.tolist(),
+        winners.tolist(),
+        probabilities.tolist(),
+        strict=True,
     ):
-        tokens, phrases, candidates = tokenise(text), [], []  # type: ignore[var-annotated]
-        for units, score, vote in itertools.islice(ballots, count):
+        tokens, phrases, candidates = tokenise(text), [], []
+        for voter, (units, score, vote) in itertools.islice(ballots, count):
             places = [(tokens[low].start, tokens[high].end) for low, high in itertools.islice(spans, units)]
             if tokens:
                 candidates.append(Candidate([text[start:end] for start, end in places], round(score, 4), classes[vote]))
-            phrases = phrases or [Phrase(text[start:end], start, end, *next(judged)) for start, end in places]
-        yield Prediction(text, classes[winner], dict(zip(classes, shares, strict=True)), phrases, candidates)
+            if voter == chosen:
+                phrases = [Phrase(text[start:end], start, end, *next(judged)) for start, end in places]
+        label, named = classes[winner], dict(zip(classes, shares, strict=True))
+        key = _key_units(text, phrases, label) if polar else []
+        yield Prediction(text, label, named, phrases, candidates, key_phrases=key)

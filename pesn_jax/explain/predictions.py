@@ -2,79 +2,61 @@
 
 import dataclasses
 import functools
-import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
 from jaxtyping import Float
 
+from pesn_jax.explain import pictures
+from pesn_jax.explain.nodes import Phrase, key_nodes, node_phrases
 from pesn_jax.syntax.documents import Document
 from pesn_jax.syntax.trees import Tree
+from phrasewise_core.explain.pages import Drawable
+from phrasewise_core.explain.terminal import headline
+from phrasewise_core.io.console import printable
+from phrasewise_core.protocols import KeyPhrase
 from phrasewise_core.text.labels import FIVE
 
-if TYPE_CHECKING:
-    from pesn_jax.model import Model
+__all__ = ["Phrase", "Prediction"]
 
 
-@dataclasses.dataclass(frozen=True)
-class Phrase:
-    """A node. `parent` indexes the prediction's phrases, and `prior` is the lexicon's score where one was merged in."""
+class _Model(Protocol):
+    """What a prediction needs of the model that made it."""
 
-    text: str
-    start: int
-    end: int
-    label: str
-    probabilities: dict[str, float]
-    parent: int | None
-    sentence: int
-    prior: float | None
+    @property
+    def labels(self) -> tuple[str, ...]: ...
+
+    def _without_priors(self, tree: Tree, nodes: Sequence[int]) -> Float[np.ndarray, "removed nodes classes"]: ...
 
 
-class Prediction:
-    """A text's label and probabilities. `phrases` and `trees` are built when first read."""
+class Prediction(Drawable):
+    """PESN's result for one text. `key_phrases`, `phrases` and `trees` are built when first read."""
 
     def __init__(
         self,
-        model: "Model",
+        model: _Model,
         document: Document,
         probabilities: list[float],
         nodes: Float[np.ndarray, "nodes classes"],
         priors: Float[np.ndarray, "nodes"],
     ) -> None:
-        self.text: str = document.text
-        self.probabilities: dict[str, float] = dict(zip(model.labels, probabilities, strict=True))
-        self.label: str = model.labels[probabilities.index(max(probabilities))]
+        label = model.labels[probabilities.index(max(probabilities))]
+        shares = dict(zip(model.labels, probabilities, strict=True))
+        vars(self).update(text=document.text, label=label, probabilities=shares)
         self._model, self._document, self._nodes, self._priors = model, document, nodes, priors
+
+    __setattr__ = object.__setattr__  # Unlike its base, it can be changed.
+
+    @functools.cached_property
+    def key_phrases(self) -> list[KeyPhrase]:  # type: ignore[override]
+        """The few phrases that carried the sentiment."""
+        return key_nodes(self._document, self._model.labels, self._nodes, self.label)
 
     @functools.cached_property
     def phrases(self) -> list[Phrase]:
         """Every node in preorder, sentence after sentence."""
-        classes = self._model.labels
-        nodes = zip(self._nodes.tolist(), self._priors.tolist(), strict=True)
-        phrases: list[Phrase] = []
-        for sentence, (tree, tokens) in enumerate(
-            zip(self._document.trees, self._document.sentence_tokens(), strict=True)
-        ):
-            root = len(phrases)
-            for first, last, parent, (shares, prior) in zip(
-                tree.starts, tree.ends, tree.parents(), nodes, strict=False
-            ):
-                start, end = tokens[first].start, tokens[last - 1].end
-                label, probabilities = classes[shares.index(max(shares))], dict(zip(classes, shares, strict=True))
-                above = None if parent is None else root + parent
-                phrases.append(
-                    Phrase(
-                        self.text[start:end],
-                        start,
-                        end,
-                        label,
-                        probabilities,
-                        above,
-                        sentence,
-                        None if math.isnan(prior) else prior,
-                    )
-                )
-        return phrases
+        return node_phrases(self._document, self._model.labels, self._nodes, self._priors)
 
     @functools.cached_property
     def trees(self) -> list[Tree]:
@@ -88,8 +70,7 @@ class Prediction:
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `--format=jsonl` writes."""
-        phrases = [dict(vars(phrase)) for phrase in self.phrases]
-        return {"text": self.text, "label": self.label, "probabilities": self.probabilities, "phrases": phrases}
+        return super().to_dict() | {"phrases": [dict(vars(phrase)) for phrase in self.phrases]}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Prediction) and self.to_dict() == other.to_dict()
@@ -97,7 +78,9 @@ class Prediction:
     def __repr__(self) -> str:
         return f"Prediction(text={self.text!r}, label={self.label!r}, probabilities={self.probabilities})"
 
-    def _repr_html_(self) -> str:
-        from pesn_jax.explain.pictures import page
+    def _analysis_text(self, colour: bool) -> str:
+        first = f"{headline(self, colour)}  {printable(self.text)}".rstrip() + "\n"
+        return first + "".join(pictures.tree_lines(self.phrases, colour))
 
-        return "".join(page([self], whole=False))
+    def _analysis_html(self) -> str:
+        return pictures.tree_html(self.trees, self.phrases, self._model._without_priors)

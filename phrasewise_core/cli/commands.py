@@ -1,42 +1,59 @@
-"""The commands that both programs have. Each is a function of the program and its parsed flags."""
+"""What the commands of all three programs share: a paper's parts, reading rows, printing scores, and `sweep`."""
 
 import dataclasses
-import itertools
 import json
-import os
-import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from phrasewise_core.data.tables import TableOptions, open_table, report_skipped
+from phrasewise_core.cli.flags import TABLE_FLAGS, Call
 from phrasewise_core.errors import UserError
-from phrasewise_core.explain import output
-from phrasewise_core.io.files import open_output
 from phrasewise_core.limits import check_text
 
 if TYPE_CHECKING:
+    from phrasewise_core.protocols import Prediction
     from phrasewise_core.runs.sweep import Train
 
 
 @dataclasses.dataclass(frozen=True)
-class Call:
-    """A command line: absl's flag values, the `--config.a.b` overrides, and the words after the command."""
+class Paper:
+    """What the shared `predict` and `evaluate` need from one paper's package.
 
-    flags: Any
-    overrides: dict[str, str]
-    arguments: list[str]
+    Attributes:
+      load: Opens the model that `--model` names.
+      evaluate: Scores that model on `--input`.
+      predict_trees: Analyses the bracketed trees of a command line. None if its models take only text.
+    """
 
-    @property
-    def table_options(self) -> TableOptions:
-        return TableOptions(**{name: self.flags[name].value for name in TableOptions.__dataclass_fields__})
+    load: Callable[[str], Any]
+    evaluate: Callable[[Any, Call], dict[str, Any]]
+    predict_trees: Callable[[Any, Call], Iterator["Prediction"]] | None = None
 
-    def config_changes(self) -> dict[str, str]:
-        """The overrides, with the flags that are short for config keys."""
-        keys = {name: f"data.{name}" for name in ["train", "dev", "test", *TableOptions.__dataclass_fields__]} | {
-            "init": "init"
-        }
-        return self.overrides | {key: self.flags[name].value for name, key in keys.items() if self.flags[name].present}
+
+def input_rows(call: Call) -> tuple[list[str], Iterator[tuple[list[str], str]]]:
+    """Opens the texts of a command line: its arguments, or the table that `--input` names.
+
+    Returns:
+      The names of the columns, and a stream of each row's cells and text.
+    """
+    from phrasewise_core.data.tables import open_table, report_skipped
+
+    if bool(call.arguments) == bool(call.flags.input):
+        raise UserError('Give either texts, as in predict "not bad", or --input=FILE (- for standard input).')
+    if call.arguments:
+        call.refuse(TABLE_FLAGS.removeprefix("input_format" * (call.flags.input_format == "text")), "without --input")
+        return ["text"], (([text], check_text(text, f"Text {number}")) for number, text in enumerate(call.arguments, 1))
+
+    def read() -> Iterator[Any]:
+        with open_table(call.flags.input, call.table_options, labelled=False) as table:
+            yield table.layout.columns
+            column = table.layout.text
+            for line, cells in table.rows:
+                yield cells, check_text(cells[column], f"{table.name}, line {line}")
+            report_skipped(table.name, table.skipped)
+
+    rows = read()
+    return next(rows), rows
 
 
 def print_json(value: Any) -> None:
@@ -44,13 +61,18 @@ def print_json(value: Any) -> None:
 
 
 def show_scores(found: Mapping[str, Any], title: str) -> None:
-    """The scores by class and the confusion matrix, on standard error."""
+    """Shows the headline scores, the scores by class and the confusion matrix on standard error."""
     from rich.console import Console
     from rich.table import Column, Table
     from rich.text import Text
 
     from phrasewise_core.io.console import printable
 
+    console = Console(stderr=True, highlight=False)
+    summary = ", ".join(f"{key} {value:.4f}" for key, value in found.items() if isinstance(value, float))
+    console.print(Text(f"{title}: {summary}"))
+    if "per_class" not in found:
+        return
     names = [Text(printable(name)) for name in found["labels"]]
 
     def table(*headers: str | Text) -> Table:
@@ -61,19 +83,14 @@ def show_scores(found: Mapping[str, Any], title: str) -> None:
     for name, scores, counts in zip(names, found["per_class"].values(), found["confusion"], strict=True):
         by_class.add_row(name, *(f"{scores[key]:.3f}" for key in ("precision", "recall", "f1")))
         confusion.add_row(name, *map(str, counts))
-    summary = ", ".join(f"{key} {value:.4f}" for key, value in found.items() if isinstance(value, float))
-    Console(stderr=True, highlight=False).print(Text(f"{title}: {summary}"), by_class, confusion)
+    console.print(by_class, confusion)
 
 
 def report_training(results: Mapping[str, Any]) -> None:
+    """Shows a run's last split on standard error, and prints all its results as JSON."""
     last = "test" if "test" in results else "dev"
     show_scores(results[last], last)
     print_json(results)
-
-
-def report_evaluation(found: Mapping[str, Any], oracle: bool) -> None:
-    show_scores(found, "oracle scores" if oracle else "scores")
-    print_json({**found, "oracle": oracle})
 
 
 def sweep(
@@ -84,6 +101,7 @@ def sweep(
     metrics: Sequence[str],
     shapeless: tuple[str, ...] = (),
 ) -> int:
+    """Runs a sweep file and prints its table. Returns 1 if a run failed."""
     from phrasewise_core.runs import configuration, sweep_report
     from phrasewise_core.runs import sweep as sweeping
     from phrasewise_core.runs.workdir import locked
@@ -104,51 +122,3 @@ def sweep(
         if "draw" in defined:
             configuration.call_config(defined["__file__"], lambda: defined["draw"](found))
     return int(any(job.error for job in jobs))
-
-
-def output_format(call: Call, formats: Sequence[str]) -> str:
-    """`--format`, else the format that `--output` is named for, else text."""
-    suffix = Path(call.flags.output).suffix[1:].lower()
-    chosen = call.flags.format or (suffix if suffix in formats else "text")
-    if chosen not in formats:
-        raise UserError(f"--format={chosen} is not one of {', '.join(formats)}.")
-    return chosen
-
-
-def input_rows(call: Call) -> tuple[list[str], Iterator[tuple[list[str], str]]]:
-    """The columns of what is to be analysed, and a stream of each row's cells and text."""
-    if bool(call.arguments) == bool(call.flags.input):
-        raise UserError('Give either texts, as in predict "not bad", or --input=FILE (- for standard input).')
-    if call.arguments:
-        return ["text"], (([text], check_text(text, f"Text {number}")) for number, text in enumerate(call.arguments, 1))
-
-    def read() -> Iterator[Any]:
-        with open_table(call.flags.input, call.table_options, labelled=False) as table:
-            yield table.layout.columns
-            for line, cells in table.rows:
-                yield cells, check_text(cells[table.layout.text], f"{table.name}, line {line}")
-            report_skipped(table.name, table.skipped)
-
-    rows = read()
-    return next(rows), rows
-
-
-def write_predictions(
-    call: Call,
-    chosen: str,
-    classes: Sequence[str],
-    source: tuple[list[str], Iterator[tuple[list[str], Any]]],
-    classify: Callable[[Iterable[Any]], Iterator[list[float]]],
-    render: Callable[[Iterable[Any], bool], Iterable[str]],
-) -> None:
-    """Streams the inputs through `classify` for CSV, which needs no phrases, or else through `render`."""
-    columns, rows = source
-    with open_output(call.flags.output) as stream:
-        if chosen == "csv":
-            kept, rows = itertools.tee(rows)
-            output.write_csv(
-                stream, columns, classes, ((next(kept)[0], shares) for shares in classify(item for _, item in rows))
-            )
-        else:
-            colour = stream is sys.stdout and stream.isatty() and not os.environ.get("NO_COLOR")
-            stream.writelines(render((item for _, item in rows), colour))

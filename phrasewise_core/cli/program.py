@@ -1,211 +1,154 @@
-"""Flags, dispatch and exit statuses, shared by `jsc-jax` and `pesn-jax`."""
+"""Running a command line: help, dispatch, signals and exit statuses, for all three programs."""
 
-import dataclasses
-import difflib
+import contextlib
 import gc
-import inspect
 import io
 import os
-import re
+import signal
 import sys
-from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
-from typing import Any
-
-from absl import flags
+import threading
+from collections.abc import Iterator, Mapping, Sequence
 
 from phrasewise_core import __version__
-from phrasewise_core.cli.commands import Call
-from phrasewise_core.data import catalogue
+from phrasewise_core.cli.flags import Call, Command, parse
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import console, interrupts
 
-# Each flag's default, help and, for some, choices.
-_FLAGS: dict[str, tuple[Any, ...]] = {
-    "config": ("", "A config file or its name. Change any key with --config.a.b=VALUE."),
-    "workdir": ("", "The folder of the run or sweep."),
-    "train": ("", "Labelled data to train on."),
-    "dev": ("", "Labelled data to choose on. By default, part of --train."),
-    "test": ("", "Labelled data to report on."),
-    "init": ("", "A model to start from."),
-    "model": ("", "A workdir, a model folder or a bundled model's name. By default, the bundled one."),
-    "input": ("", "The file to read, or - for standard input."),
-    "output": ("", "Where to write."),
-    "format": ("", "text, jsonl, csv or html; for PESN also trees. By default, as --output is named, else text."),
-    "input_format": ("auto", "How to read the input.", ["auto", "text", "csv", "tsv", "jsonl", "xlsx", "trees"]),
-    "text_column": ("", "The text's column, by name or number."),
-    "label_column": ("", "The label's column, by name or number."),
-    "label_map": ("", "Renames labels, as in 0:negative,1:positive."),
-    "encoding": ("", "The input's encoding, where it is not UTF-8, UTF-16 or Windows-1252."),
-    "platform": ("auto", "The device to run on.", ["auto", "cpu", "gpu", "tpu"]),
-    "data_dir": ("", "The data directory. By default PHRASEWISE_DATA, else the user's cache folder."),
-    "workers": (0, "Runs at a time. By default, one for each core or device."),
-    "coordinator": ("", "HOST:PORT of process 0, or auto, to train on several hosts."),
-    "process_count": (0, "How many processes share the work."),
-    "process_id": (0, "Which of them this is, from 0."),
-}
-TABLE_FLAGS = "input_format text_column label_column label_map encoding"
-TRAIN_FLAGS = f"config train dev test init {TABLE_FLAGS} process_count process_id"
-_EVERYWHERE = ["platform", "data_dir"]
+
+def _overview(program: str, commands: Mapping[str, Command]) -> str:
+    lines = [f"  {name:10}{command.summary}" for name, command in commands.items()]
+    ending = f"{program} COMMAND --help lists a command's flags."
+    return "\n".join([f"Usage: {program} COMMAND [FLAGS]", "", *lines, "", ending])
 
 
-@dataclasses.dataclass(frozen=True)
-class Command:
-    """The first line of `run`'s docstring is its help. `own` holds flags that only this command has."""
-
-    run: Callable[[Call], int | None]
-    required: str = ""
-    optional: str = ""
-    arguments: str = ""
-    own: Mapping[str, tuple[Any, ...]] = dataclasses.field(default_factory=dict)
-    computes: bool = True
-
-    @property
-    def flags(self) -> dict[str, tuple[Any, ...]]:
-        return {
-            name: _FLAGS[name]
-            for name in [*self.required.split(), *self.optional.split(), *_EVERYWHERE]
-            if name in _FLAGS
-        } | dict(self.own)
-
-
-def _usage(program: str, commands: Mapping[str, Command], name: str) -> str:
-    if name not in commands:
-        lines = [f"  {each:10}{inspect.getdoc(command.run)}" for each, command in commands.items()]
-        return "\n".join(
-            [f"Usage: {program} COMMAND [FLAGS]", "", *lines, "", f"{program} COMMAND --help lists a command's flags."]
-        )
-    command = commands[name]
+def _usage(program: str, name: str, command: Command) -> str:
     needed = "".join(f" --{flag}=..." for flag in command.required.split())
-    lines = [
-        f"  --{flag:15}{text}"
-        + (f" One of {', '.join(choices[0])}." if choices else f" Default: {default}." if default else "")
-        for flag, (default, text, *choices) in command.flags.items()
-    ]
-    return "\n".join(
-        [
-            f"Usage: {program} {name}{needed} [FLAGS] {command.arguments}".strip(),
-            "",
-            inspect.getdoc(command.run) or "",
-            "",
-            *lines,
-        ]
-    )
-
-
-def _parse(name: str, command: Command, words: Sequence[str]) -> Call:
-    values = flags.FlagValues()
+    lines = [f"Usage: {program} {name}{needed} [FLAGS] {command.arguments}".strip(), "", command.summary, ""]
     for flag, (default, text, *choices) in command.flags.items():
-        if choices:
-            flags.DEFINE_enum(flag, default, choices[0], text, flag_values=values, module_name=__name__)
-        else:
-            define: Any = {str: flags.DEFINE_string, int: flags.DEFINE_integer, float: flags.DEFINE_float}[
-                type(default)
-            ]
-            bound = {} if isinstance(default, str) else {"lower_bound": 0}
-            define(flag, default, text, flag_values=values, module_name=__name__, **bound)
-    overrides, known = {}, [name]
-    arguments: list[str] = []
-    rest = iter(words)
-    for word in rest:
-        if word == "--":
-            arguments += rest
-        elif match := re.fullmatch(r"--([\w.-]+)(?:=(.*))?", word, re.DOTALL):
-            flag, value = match[1].replace("-", "_"), next(rest, None) if match[2] is None else match[2]
-            is_override = flag.startswith("config.") and "config" in command.flags
-            if not is_override and flag not in command.flags:
-                nearest = "".join(
-                    f" Did you mean --{near}?" for near in difflib.get_close_matches(flag, command.flags, 1)
-                )
-                raise UserError(f"{name} has no flag --{flag}.{nearest} See {name} --help.")
-            if value is None:
-                raise UserError(f"--{flag} needs a value, as in --{flag}=VALUE.")
-            if is_override:
-                overrides[flag.removeprefix("config.")] = value
-            else:
-                known.append(f"--{flag}={value}")
-        else:
-            arguments.append(word)
-    try:
-        values(known)
-    except flags.Error as error:
-        raise UserError(str(error)) from error
-    if missing := [flag for flag in command.required.split() if not values[flag].value]:
-        raise UserError(f"{name} needs --{missing[0]}: {command.flags[missing[0]][1]}")
-    if arguments and not command.arguments:
-        raise UserError(f"{name} takes only flags, not {arguments[0]!r}. See {name} --help.")
-    return Call(values, overrides, arguments)
+        values = f" One of {', '.join(choices[0])}." if choices else f" Default: {default}." if default else ""
+        lines.append(f"  --{flag:14} {text}{values}")
+    return "\n".join(lines)
 
 
-def _protect_inputs(values: flags.FlagValues) -> None:
-    if "output" not in values or not Path(values.output).is_file():
-        return
-    source = values.input if "input" in values else ""
-    reads = (
-        [os.fstat(0)]
-        if source == "-"
-        else [os.stat(path) for path in (source, *source.split("+")) if os.path.isfile(path)]
-    )
-    if any(os.path.samestat(read, os.stat(values.output)) for read in reads):
-        raise UserError(f"--output={values.output} would overwrite the input. Choose another name.")
+@contextlib.contextmanager
+def _exiting_on_signals() -> Iterator[None]:
+    """Ends the process at once on Ctrl-C or SIGTERM, for a block that leaves nothing to clean up.
+
+    An exception raised while NumPy or JAX loads its native code becomes an `ImportError` or a crash.
+    """
+    with contextlib.ExitStack() as restore:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            if threading.current_thread() is threading.main_thread() and callable(signal.getsignal(number)):
+                restore.callback(signal.signal, number, signal.signal(number, lambda heard, _: os._exit(128 + heard)))
+        yield
+
+
+def _import_users_files(paths: Sequence[str]) -> None:
+    import traceback
+
+    from phrasewise_core import registry
+
+    for path in paths:
+        if not os.path.isfile(path):
+            raise UserError(f"--import={path}: no such file. Give the path of a Python file.")
+        try:
+            registry.import_file(path)
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [f", line {frame.lineno}" for frame in frames if os.path.abspath(path) == frame.filename]
+            raise UserError(f"{path}{''.join(lines[-1:])}: {type(error).__name__}: {error}") from error
+
+
+def _prepare(command: Command, call: Call) -> None:
+    """Checks the paths, claims the device, and runs the user's own files."""
+    with _exiting_on_signals():
+        from phrasewise_core.cli import paths
+        from phrasewise_core.data import catalogue
+
+        if call.flags.data_dir:
+            os.environ["PHRASEWISE_DATA"] = call.flags.data_dir
+        paths.check(call)
+        if command.computes:
+            from phrasewise_core.nn import devices
+        elif call.flags.platform != "cpu":
+            call.refuse("platform", "on this command, which always runs on the CPU")
+    if command.computes:
+        hosts = ("coordinator", "process_count", "process_id") if "coordinator" in call.flags else ()
+        if not call.given("coordinator process_count"):
+            call.refuse("process_id", "without --process_count")
+        devices.start(call.flags.platform, catalogue.cache_dir() / "xla", *(call.flags[flag].value for flag in hosts))
+    _import_users_files(call.flags["import"].value)
 
 
 def _dispatch(program: str, commands: Mapping[str, Command], words: list[str]) -> int:
-    name = next((word for word in words if word in commands or not word.startswith("-")), "")
     switches = words[: words.index("--")] if "--" in words else words
+    names = [word for word in words if not word.startswith("-")]
     if "--version" in switches:
         print(f"phrasewise {__version__}")
         return 0
-    if {"--help", "-h", "--helpfull", "--helpshort"} & set(switches) or name == "help":
-        print(_usage(program, commands, name))
+    if {"--help", "-h", "--helpfull", "--helpshort"} & set(switches) or names[:1] == ["help"]:
+        name = next((name for name in names if name in commands), "")
+        print(_usage(program, name, commands[name]) if name else _overview(program, commands))
         return 0
-    if name not in commands:
-        raise UserError(
-            f"{f'There is no command {name}.' if name else 'Give a command.'}\n{_usage(program, commands, name)}"
-        )
-    words.remove(name)
-    call = _parse(name, commands[name], words)
-    _protect_inputs(call.flags)
-    if call.flags.data_dir:
-        os.environ["PHRASEWISE_DATA"] = call.flags.data_dir
-    if commands[name].computes:
-        from phrasewise_core.nn import devices
-
-        cluster = (
-            [call.flags[flag].value for flag in ("coordinator", "process_count", "process_id")]
-            if "coordinator" in call.flags
-            else []
-        )
-        devices.start(call.flags.platform, catalogue.cache_dir() / "xla", *cluster)
-    return commands[name].run(call) or 0
+    if not names or names[0] not in commands:
+        problem = f"There is no command {names[0]}." if names else "Give a command."
+        raise UserError(f"{problem}\n{_overview(program, commands)}")
+    words.remove(names[0])
+    command = commands[names[0]]
+    call = parse(names[0], command, words)
+    _prepare(command, call)
+    return command.run(call) or 0
 
 
-def main(program: str, commands: Mapping[str, Command], words: Sequence[str] | None) -> int:
-    """Runs a command line and returns its exit status."""
-    console.show_logs()
-    gc.set_threshold(100_000)  # Imports and batches make many objects and few cycles.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    try:
-        with interrupts.never_lost():
-            status = _dispatch(program, commands, list(sys.argv[1:] if words is None else words))
-        sys.stdout.flush()
-    except BrokenPipeError:
+def _interruption(error: BaseException | None) -> KeyboardInterrupt | None:
+    """The Ctrl-C behind an error. A library that is stopped while it loads reports some other failure."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error
+
+
+def _failure(program: str, error: BaseException) -> int:
+    """Tells the user why a command stopped, and returns the exit status. A bug of ours keeps its traceback."""
+    if stop := _interruption(error):
+        if multiprocessing := sys.modules.get("multiprocessing"):
+            for worker in multiprocessing.active_children():
+                worker.kill()
+        return interrupts.exit_status(stop)
+    if isinstance(error, BrokenPipeError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more on its way out.
         return 141
-    except KeyboardInterrupt:
-        import multiprocessing
-
-        for worker in multiprocessing.active_children():
-            worker.kill()
-        return 130
-    except UserError as error:
+    if isinstance(error, UserError):
         console.log.error(f"{program}: {error}")
-        return 2
-    except OSError as error:
+    elif isinstance(error, OSError):
         place = f"{error.filename}: " if error.filename else ""
         console.log.error(
             f"{program}: {place}{error.strerror or error}. Check the path, its permissions and the free space."
         )
-        return 2
+    else:
+        raise error
+    return 2
+
+
+def main(program: str, commands: Mapping[str, Command], words: Sequence[str] | None) -> int:
+    """Runs a command line.
+
+    Args:
+      program: The program's name, for its help and its errors.
+      commands: Its commands by name.
+      words: The command line after the program's name. None reads `sys.argv`.
+
+    Returns:
+      The exit status: 0, 2 for a mistake that the user can mend, or 128 plus the signal that stopped it.
+    """
+    try:
+        with interrupts.never_lost():
+            console.show_logs()
+            gc.set_threshold(100_000)  # Imports and batches make many objects and few cycles.
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                # Windows would otherwise turn the \r\n that ends a CSV row into \r\r\n.
+                sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
+            status = _dispatch(program, commands, list(sys.argv[1:] if words is None else words))
+            sys.stdout.flush()
+    except (Exception, KeyboardInterrupt) as error:
+        return _failure(program, error)
     return status

@@ -1,24 +1,70 @@
-"""Self-contained HTML pages of predictions. Templates escape every value."""
+"""Self-contained HTML of predictions, for a file or a notebook. Templates escape every value."""
 
-from collections.abc import Iterable, Iterator
+import functools
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from phrasewise_core.explain import terminal
 from phrasewise_core.io.console import printable
+from phrasewise_core.protocols import Prediction
 from phrasewise_core.text.labels import FIVE
+
+TEMPLATES = Path(__file__).parent / "templates"
+
+_SPACES = re.compile(r"\s+")
+
+
+class Drawable(Prediction):
+    """A prediction that draws itself. A subclass needs only `phrases`, each with a `text`, `label` and `score`.
+
+    A notebook shows its key phrases, and `details()` its whole analysis. A model whose analysis is more than a row
+    of units overrides the two `_analysis` methods.
+    """
+
+    phrases: Any
+
+    def _analysis_text(self, colour: bool) -> str:
+        """The label and the whole analysis, as lines for a terminal."""
+        return f"{terminal.headline(self, colour)}  {terminal.units(self.phrases, colour)}".rstrip() + "\n"
+
+    def _analysis_html(self) -> str:
+        """The whole analysis, as escaped HTML."""
+        return fragment(TEMPLATES / "units.html", found=self)
+
+    def _repr_html_(self) -> str:
+        return "".join(render([(self, {})], whole=False))
+
+    def details(self) -> "Drawing":
+        """The whole analysis behind the key phrases, to show in a notebook or to print."""
+        return Drawing(self)
+
+
+class Drawing:
+    """A prediction's whole analysis: a picture in a notebook, and text anywhere else."""
+
+    def __init__(self, prediction: Drawable) -> None:
+        self._prediction = prediction
+
+    def __repr__(self) -> str:
+        return self._prediction._analysis_text(colour=False).rstrip()
+
+    def _repr_html_(self) -> str:
+        return "".join(render([(self._prediction, {})], whole=False, details=True))
 
 
 def _tone(label: str) -> str:
-    """The style of a label. Users' own labels share one, so their words never reach an attribute."""
+    """The CSS class of a label. Users' own labels share one, so their words never reach an attribute."""
     return f"pw-{FIVE.index(label)}" if label in FIVE else "pw-own"
 
 
-def render(package: Path, title: str, results: Iterable[Any], whole: bool) -> Iterator[str]:
-    """Streams a page, or a notebook's fragment, with the package's `result.html` for each result."""
+@functools.cache
+def _template(path: Path) -> Any:
     import jinja2
 
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader([package / "templates", Path(__file__).parent / "templates"]),
+        loader=jinja2.FileSystemLoader([path.parent, TEMPLATES]),
         autoescape=True,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -28,6 +74,25 @@ def render(package: Path, title: str, results: Iterable[Any], whole: bool) -> It
         "tone": _tone,
         "percent": "{:.0%}".format,
         "signed": "{:+.2f}".format,
-        "shown": lambda text: printable(" ".join(text.split())),
+        "shown": lambda text: printable(_SPACES.sub(" ", text)),
+        "stretches": terminal.stretches,
     }
-    return environment.get_template("page.html").generate(title=title, results=results, whole=whole, five=FIVE)
+    return environment.get_template(path.name)
+
+
+def fragment(template: Path, **values: Any) -> str:
+    """Fills a template, which may use the filters and the style of the page."""
+    return _template(template).render(**values)
+
+
+def render(
+    results: Iterable[tuple[Prediction, Mapping[str, str]]], whole: bool, details: bool = False
+) -> Iterator[str]:
+    """Streams HTML that marks each text's key phrases.
+
+    Args:
+      results: Each prediction with the other columns of its row.
+      whole: Whether to make a whole page rather than a notebook's fragment.
+      details: Whether to add each model's whole analysis, for which the predictions must be `Drawable`.
+    """
+    return _template(TEMPLATES / "page.html").generate(results=results, whole=whole, details=details)

@@ -1,9 +1,11 @@
 """Logs and progress bars, all on standard error."""
 
 import contextlib
+import itertools
 import logging
 import re
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, TypeVar
 
@@ -16,6 +18,7 @@ Item = TypeVar("Item")
 
 # Control characters, line separators, and the marks that reorder text on screen.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_STRIDE, _SECONDS_BETWEEN_LINES = 100, 10
 _displays: list["Progress"] = []
 
 
@@ -37,11 +40,14 @@ def show_logs(level: int = logging.INFO) -> None:
     log.propagate = False
 
 
+def _watched() -> bool:
+    return sys.stderr.isatty() or "ipykernel" in sys.modules
+
+
 @contextlib.contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
     """Shows a bar on a terminal or in a notebook, and yields the function that advances it."""
-    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    if not (_displays or watched) or log.level > logging.INFO:
+    if not (_displays or _watched()) or log.level > logging.INFO:
         yield lambda amount: None
         return
     from rich import progress as bars
@@ -72,3 +78,25 @@ def track(items: Iterable[Item], description: str, total: float | None = None) -
         for item in items:
             yield item
             advance(1)
+
+
+def track_long(items: Iterable[Item], noun: str, bar: bool = True) -> Iterator[Item]:
+    """Yields a long stream of quick items, showing how many have passed at almost no cost for each.
+
+    Args:
+      items: The stream, of any length.
+      noun: What they are, in the plural.
+      bar: Whether a terminal may show a bar. Where none is watching, a line is logged every ten seconds instead.
+    """
+    stream, last = iter(items), time.monotonic()
+    yield from itertools.islice(stream, _STRIDE)
+    if not (chunk := list(itertools.islice(stream, 1))):
+        return
+    with progress(noun.capitalize()) if bar else contextlib.nullcontext(lambda amount: None) as advance:
+        for count, item in enumerate(itertools.chain(chunk, stream), _STRIDE):
+            if count % _STRIDE == 0:
+                advance(_STRIDE)
+                if not _watched() and time.monotonic() - last > _SECONDS_BETWEEN_LINES:
+                    log.info(f"{count:,} {noun} so far.")
+                    last = time.monotonic()
+            yield item

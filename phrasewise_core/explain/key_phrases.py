@@ -1,0 +1,136 @@
+"""The rules that turn any model's scored spans into key phrases: the few that a person would underline."""
+
+import bisect
+import functools
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import regex
+
+from phrasewise_core.protocols import KeyPhrase, Target
+from phrasewise_core.text.negators import is_negator
+
+# A text may have this many key phrases, and one more for every so many tokens.
+_FEWEST, _TOKENS_PER_PHRASE = 3, 12
+# The most words between a negator and what it negates.
+_REACH = 3
+
+_APOSTROPHE = r"(?:['’‘ʼ´`]|\\u2019|&\#39;)"
+_EMOTICON = r"(?:>?[:;=]['^-]?(?:\)+|(?:\(+|D+|[Pp/\[\]|])(?![\w/]))|</?3+(?!\d)|\^[_.-]*\^|-_+-|>[_.]<)"
+_EMOJI = r"(?![©®™])\p{Extended_Pictographic}[\p{M}\p{Emoji_Modifier}]*+(?:\u200d\p{Extended_Pictographic}\p{M}*+)*+"
+_TOKEN = regex.compile(
+    rf"(?i:https?://|www\.)\S++|{_EMOTICON}|[@#]?[\p{{L}}\p{{N}}]\w*+(?:(?:{_APOSTROPHE}|-)\w++)*+|{_EMOJI}"
+    r"|&\#?\w{1,8};|\\u[0-9a-f]{4}|\S"
+)
+_PICTURE, _ANY_APOSTROPHE = regex.compile(f"{_EMOTICON}|{_EMOJI}"), regex.compile(_APOSTROPHE)
+_CONJUNCTIONS = frozenset("and but or yet because although though while if unless however when".split())  # noqa: SIM905
+_FUNCTION_WORDS = frozenset(
+    """a an the this that these those some any each every all both either another other such much many more most
+    i me my mine we us our ours you your yours u ur he him his she her hers it its they them their theirs one
+    myself yourself itself ourselves themselves im ive id youre thats anything something everything anyone everyone
+    who whom whose which what where why how there here then than as so too very really quite rather just only even also
+    still again ever now already am is are was were be been being do does did have has had having will would shall
+    should can could may might must ca wo s t d m ll re ve of in on at to for from by with about into onto over under
+    up down out off after before since until through between during around rt via""".split()  # noqa: SIM905
+)
+_PUNCTUATION, _CONJUNCTION, _FUNCTION, _NEGATOR, _CONTENT = range(5)
+
+
+class Scored(NamedTuple):
+    """A stretch of a text with a model's signed score for it and, where it knows one, its target's start and end."""
+
+    start: int
+    end: int
+    score: float
+    target: tuple[int, int] | None = None
+
+
+@functools.lru_cache(maxsize=50_000)
+def _kind(token: str) -> int:
+    """What a token is. Emoticons and emoji count as content; handles, links and numbers as function words."""
+    if _PICTURE.fullmatch(token):
+        return _CONTENT
+    word = _ANY_APOSTROPHE.sub("'", token).lower()
+    if word[0] in "&\\" or not any(map(str.isalnum, word)):
+        return _PUNCTUATION
+    if is_negator(word.removeprefix("#")):
+        return _NEGATOR
+    if word in _CONJUNCTIONS:
+        return _CONJUNCTION
+    nameless = word.startswith(("@", "http://", "https://", "www.")) or not any(map(str.isalpha, word))
+    return _FUNCTION if nameless or word.partition("'")[0] in _FUNCTION_WORDS else _CONTENT
+
+
+def _with_negation(kinds: list[int], first: int, last: int) -> tuple[int, int]:
+    """Widens tokens `first` to `last` to take in what their last negator negates, and a negator that governs them."""
+    ending = next((kind for kind in reversed(kinds[first : last + 1]) if kind >= _NEGATOR), None)
+    if ending == _NEGATOR:
+        for place in range(last + 1, min(last + _REACH + 2, len(kinds))):
+            if kinds[place] <= _CONJUNCTION:
+                break
+            if kinds[place] == _CONTENT:
+                last = place
+                break
+    if kinds[first] not in (_NEGATOR, _CONJUNCTION) and ending is not None:
+        for place in range(first - 1, max(first - _REACH - 2, -1), -1):
+            if kinds[place] <= _CONJUNCTION or kinds[place:first].count(_CONTENT) > 1:
+                break
+            if kinds[place] == _NEGATOR:
+                return place, last
+    return first, last
+
+
+def _joined(left: Scored, right: Scored) -> Scored:
+    target = max(left, right, key=lambda each: (each.target is not None, abs(each.score))).target
+    return Scored(min(left.start, right.start), max(left.end, right.end), left.score + right.score, target)
+
+
+def select(
+    text: str,
+    spans: Iterable[Scored | tuple[int, int, float]],
+    threshold: float = 0.0,
+    tidy: bool = False,
+    rescore: Callable[[int, int], float] | None = None,
+) -> list[KeyPhrase]:
+    """Chooses a text's key phrases among the spans that a model scored.
+
+    Each span grows to whole words and loses the punctuation at its ends. A negator and what it negates become one
+    phrase, and spans that then overlap are joined, with the sum of their scores. A phrase needs a content word, an
+    emoticon or an emoji. Only the strongest few are kept.
+
+    Args:
+      text: The text.
+      spans: Start, end, signed score and optionally the target's start and end. They may come in any order.
+      threshold: A phrase's score must be further from zero than this.
+      tidy: For a model whose units are not what people mark: also drops the function words at a phrase's ends, and
+        joins neighbours of the same sign.
+      rescore: Gives the score of a phrase with a negator from its start and end, in place of the sum.
+
+    Returns:
+      The key phrases, in the text's order and never overlapping.
+    """
+    if not (spans := [Scored(*span) for span in spans]):
+        return []
+    tokens = list(_TOKEN.finditer(text, concurrent=False))
+    starts, ends = [token.start() for token in tokens], [token.end() for token in tokens]
+    kinds, weakest = [_kind(token[0]) for token in tokens], _NEGATOR if tidy else _CONJUNCTION
+    widened = []  # From here on, `start` and `end` are the first and the last token.
+    for start, end, score, target in spans:
+        touched = range(bisect.bisect_right(ends, start), bisect.bisect_left(starts, end))
+        if inside := [place for place in touched if kinds[place] >= weakest]:
+            widened.append(Scored(*_with_negation(kinds, inside[0], inside[-1]), score, target))
+    groups: list[Scored] = []
+    for span in sorted(widened, key=lambda span: span.start):
+        if groups and span.start <= groups[-1].end + (tidy and span.score * groups[-1].score > 0):
+            span = _joined(groups.pop(), span)
+        groups.append(span)
+    found = []
+    for first, last, score, target in groups:
+        start, end, held = starts[first], ends[last], kinds[first : last + 1]
+        score = round(float(rescore(start, end) if rescore and _NEGATOR in held else score), 4)
+        if _CONTENT in held and abs(score) > threshold:
+            about = target and Target(text[target[0] : target[1]], *target)
+            found.append(KeyPhrase(text[start:end], start, end, "positive" if score > 0 else "negative", score, about))
+    if len(found) > (most := _FEWEST + len(tokens) // _TOKENS_PER_PHRASE):
+        found = sorted(sorted(found, key=lambda phrase: -abs(phrase.score))[:most], key=lambda phrase: phrase.start)
+    return found
