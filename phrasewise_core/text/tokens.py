@@ -19,6 +19,8 @@ _ESCAPE = regex.compile(
     r'|\\"+'
 )
 _PLAIN_QUOTES = str.maketrans("’‘ʼ´“”„", "''''\"\"\"")
+# A backtick that stands for an apostrophe: in don`t, in :`( and in a clitic on its own. Any other opens a quotation.
+_BACKTICK = regex.compile(r"(?<=[\p{L}\p{N}\p{M}:;=])`(?!`)|^`(?=(?i:s|re|ve|ll|d|m|em)(?![\p{L}\p{N}]))")
 _LETTER = r"[\p{L}\p{N}_][\p{L}\p{N}\p{M}_]*+"
 _END = r"(?![\p{L}\p{N}])"
 _LINK = r"(?i:https?://|www\.)\S*[^\s.,;:!?'\")\]]"
@@ -33,7 +35,7 @@ _TOKEN = regex.compile(
   | [0-9\#*]\ufe0f?\u20e3
   | (?<![\p{{L}}\p{{N}}])[@\#]{_LETTER}
   | \d++(?:[.,:/]\d++)++(?:{_LETTER})?(?:-{_LETTER})*
-  | (?:\p{{L}}\.){{2,}}{_END} | (?i:mrs?|ms|dr|jr|sr|st|vs|prof)\.(?!\.)
+  | (?:\p{{L}}\.){{2,12}}{_END} | (?i:mrs?|ms|dr|jr|sr|st|vs|prof)\.(?!\.)
   | ^'(?i:s|re|ve|ll|d|m|em){_END}
   | {_LETTER}(?:(?:['-]|(?<=\p{{Lu}})&(?=\p{{Lu}})){_LETTER})*
   | [.!?…]+ | -{{2,}} | `` | ''
@@ -48,6 +50,7 @@ _STRETCH = regex.compile(r"(\D)\1{3,}")
 _DECORATION = regex.compile(r"(?<=.)[\ufe0e\ufe0f\p{Emoji_Modifier}]")
 _CHUNK = regex.compile(r"[^\s\x1c-\x1f]+")  # What str.split() leaves.
 _SAME_WORD = {"``": '"', "''": '"', "`": "'", "—": "--", "–": "--"}
+_LONGEST_COMPOSED = 200  # Composing takes time that grows with the square of a run of accents.
 _SENTENCE_END = regex.compile(r"[.!?…]+")
 _CLOSERS = frozenset(['"', "''", "'", ")", "]"])
 
@@ -83,6 +86,8 @@ def _unescape(chunk: str) -> tuple[str, list[int]]:
 def _cut(chunk: str, style: Style) -> Iterator[tuple[str, int, int]]:
     decoded, offsets = _unescape(chunk) if "&" in chunk or "\\" in chunk else (chunk, range(len(chunk) + 1))
     decoded = decoded.translate(_PLAIN_QUOTES)
+    if "`" in decoded:
+        decoded = _BACKTICK.sub("'", decoded)
     for match in _TOKEN.finditer(decoded):
         start, end = match.span()
         clitic = _CLITIC.search(match[0]) if style == "treebank" else None
@@ -97,7 +102,7 @@ def chunk_words(chunk: str, style: Style) -> list[str]:
     """The tokens of a run of characters without white space. Context never changes them."""
     if chunk.isascii() and chunk.isalpha() and (style == "tweet" or not _CLITIC.search(chunk)):
         return [chunk]
-    if style == "tweet" and "&" not in chunk and "\\" not in chunk:
+    if style == "tweet" and "&" not in chunk and "\\" not in chunk and "`" not in chunk:
         # By default each search hands Python's lock to another thread, and then waits to have it back.
         return _TOKEN.findall(chunk if chunk.isascii() else chunk.translate(_PLAIN_QUOTES), concurrent=False)
     return [word for word, _, _ in _cut(chunk, style)]
@@ -115,7 +120,9 @@ def tokenise(text: str, style: Style = "tweet") -> list[Token]:
 def normalise(word: str) -> str:
     """The form under which a token is looked up: lower case, masked, and stretched at most thrice."""
     if not word.isascii():
-        word = unicodedata.normalize("NFC", _DECORATION.sub("", word)).replace("…", "...")
+        word = _DECORATION.sub("", word).replace("…", "...")
+        if len(word) <= _LONGEST_COMPOSED:
+            word = unicodedata.normalize("NFC", word)
     if not word.isalpha():
         if word.startswith("@") and len(word) > 1:
             return HANDLE

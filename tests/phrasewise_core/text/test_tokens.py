@@ -21,7 +21,7 @@ PIECES = [
     "#b",
     "http://x.y",
 ]
-PIECES += ["1.5", "'s", "👍🏽", "\u200d", "...", "É", "\x00", "\xa0", "\x85", "&nbsp;", "-", '"', "İ"]
+PIECES += ["`", "1.5", "'s", "👍🏽", "\u200d", "...", "É", "\x00", "\xa0", "\x85", "&nbsp;", "-", '"', "İ"]
 TEXTS = st.one_of(st.text(max_size=40), st.lists(st.sampled_from(PIECES), max_size=12).map("".join))
 STYLES = ["tweet", "treebank"]
 
@@ -70,3 +70,31 @@ def test_clitics_and_sentences():
     text = 'Dr. Who isn\'t bad. "Really?" she asked. Yes!'
     found = [" ".join(token.text for token in each) for each in split_sentences(text, tokenise(text, "treebank"))]
     assert found == ["Dr. Who is n't bad .", '" Really ? " she asked .', "Yes !"]
+
+
+@pytest.mark.parametrize("style", STYLES)
+@pytest.mark.parametrize("plain", ["I don't love it", "do n't go", "it 's the 80's", "so sad :'(", "CAN'T"])
+@pytest.mark.parametrize("mark", "`´’")
+def test_any_apostrophe_reads_as_the_plain_one(style, plain, mark):
+    assert tokenise(plain.replace("'", mark), style) == tokenise(plain, style)
+    assert Texts.tokenise([plain.replace("'", mark)], style).spell() == [" ".join(words(plain, style))]
+
+
+def test_backticks_still_open_a_quotation():
+    assert [token.text for token in tokenise("``so `so' good''", "treebank")] == [
+        "``",
+        "so",
+        "`",
+        "so",
+        "'",
+        "good",
+        "''",
+    ]
+
+
+@given(TEXTS, st.sampled_from(STYLES))
+def test_offsets_point_at_each_token_s_own_characters(text, style):
+    text = text.translate(dict.fromkeys(map(ord, "&\\`’‘ʼ´“”„")))  # Escapes and quotes are rewritten on purpose.
+    tokens = tokenise(text, style)
+    assert [text[token.start : token.end] for token in tokens] == [token.text for token in tokens]
+    assert sum(map(str.isalpha, text)) == sum(map(str.isalpha, "".join(token.text for token in tokens)))
