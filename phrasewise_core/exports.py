@@ -4,16 +4,25 @@ import importlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from phrasewise_core import versions
+
 
 def lazy_exports(
     package: str, modules: Mapping[str, Sequence[str]]
 ) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
-    """A package's `__getattr__` and `__dir__`, given the names that each of its modules exports."""
+    """Makes a package's `__getattr__` and `__dir__`.
+
+    Args:
+      package: The package's name.
+      modules: The public names, by the module within the package that defines them.
+    """
     homes = {name: module for module, names in modules.items() for name in names}
 
     def get(name: str) -> Any:
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(f"{package}.{homes[name]}"), name)
+        versions.check_flax()
+        with versions.mismatch_explained():
+            return getattr(importlib.import_module(f"{package}.{homes[name]}"), name)
 
     return get, lambda: sorted(homes)

@@ -1,4 +1,4 @@
-"""Working on the next batches while the caller handles this one."""
+"""Preparing the next batches in threads while the caller handles the present one."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -12,7 +12,7 @@ _AHEAD = 2
 
 
 def overlapped(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map`, in order and a few items ahead. Threads suffice, since NumPy and JAX let go of Python's lock."""
+    """Like `map`, but computes a few items ahead. Threads suffice, since NumPy and JAX let go of Python's lock."""
     pending: deque[Future[Result]] = deque()
     with ThreadPoolExecutor(_AHEAD) as threads:
         for item in items:

@@ -13,20 +13,25 @@ from jaxtyping import UInt8
 from phrasewise_core import __version__
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.files import PathLike, atomic_path, value_hash, write_json
+from phrasewise_core.io.paths import require_local
 
 FORMAT_VERSION = 1
 MANIFEST = "model.json"
 BUNDLED = Path(__file__).parents[1] / "bundled"
+
+_REMEDY = "Restore it from a copy, or repeat the train command that made it, which rebuilds it from its checkpoint."
 
 # Arrays under names, nested to any depth.
 Arrays = dict[str, Any]
 
 
 def pack_strings(strings: Sequence[str]) -> UInt8[np.ndarray, "bytes"]:
+    """Strings as the bytes of a JSON list, since safetensors holds only numbers."""
     return np.frombuffer(json.dumps(list(strings), separators=(",", ":")).encode(), np.uint8)
 
 
 def unpack_strings(packed: UInt8[np.ndarray, "bytes"]) -> list[str]:
+    """The inverse of `pack_strings`."""
     return json.loads(packed.tobytes())
 
 
@@ -56,11 +61,18 @@ def _part_file(name: str, digest: str) -> str:
 
 
 def save(folder: PathLike, kind: str, description: Mapping[str, Any], parts: Mapping[str, Arrays]) -> None:
-    """Writes a folder that holds the earlier model or this one, whenever the writing stops.
+    """Writes a model folder. Wherever the writing stops, the folder holds a whole model: the earlier one or this.
 
     Parts are named after their content, so they land beside the earlier ones, and replacing the
     manifest switches from one set to the other.
+
+    Args:
+      folder: Where to write.
+      kind: What the folder holds, such as `jsc` or `vectors`.
+      description: Anything that JSON can hold, for the manifest.
+      parts: Arrays by part. Each part is a file, which can be read without the others.
     """
+    require_local(folder)
     folder = Path(folder)
     digests = {}
     for name, arrays in parts.items():
@@ -78,10 +90,13 @@ def save(folder: PathLike, kind: str, description: Mapping[str, Any], parts: Map
 
 
 def locate(name: PathLike) -> Path:
-    """The folder meant by a workdir, a model folder or a bundled model's name."""
+    """Finds the model folder, given itself, its workdir or a bundled model's name."""
+    require_local(name)
     for folder in (Path(name), Path(name) / "model", BUNDLED / name):
         if (folder / MANIFEST).is_file():
             return folder
+    if (Path(name) / "identity.json").is_file():
+        raise UserError(f"{name} holds a run but no model. Repeat its train command, which resumes it and writes one.")
     bundled = ", ".join(sorted(path.parent.name for path in BUNDLED.glob(f"*/{MANIFEST}")))
     raise UserError(
         f"{name}: no {MANIFEST} here. Give a finished workdir, a model folder or a bundled model ({bundled})."
@@ -89,8 +104,9 @@ def locate(name: PathLike) -> Path:
 
 
 def read_manifest(folder: Path, kind: str = "") -> dict[str, Any]:
+    """Reads a folder's `model.json`. Refuses one that is damaged, too new or, if `kind` is given, of another kind."""
     path = folder / MANIFEST
-    damaged = UserError(f"{path} is cut off or altered. Restore it from a copy, or train again.")
+    damaged = UserError(f"{path} is cut off or altered. {_REMEDY}")
     try:
         manifest = json.loads(path.read_bytes())
         newer = manifest["format_version"] > FORMAT_VERSION
@@ -110,16 +126,28 @@ def read_manifest(folder: Path, kind: str = "") -> dict[str, Any]:
     return manifest
 
 
-def read_part(folder: Path, manifest: Mapping[str, Any], name: str) -> Arrays:
+def _part_content(folder: Path, manifest: Mapping[str, Any], name: str) -> bytes:
     if name not in manifest["parts"]:
         raise UserError(f"{folder} holds no {name}. Give a folder that does.")
     path = folder / _part_file(name, manifest["parts"][name])
     content = path.read_bytes() if path.is_file() else b""
     if hashlib.sha256(content).hexdigest() != manifest["parts"][name]:
-        raise UserError(f"{path} is missing, cut off or altered. Restore it from a copy, or train again.")
-    return _nest(safetensors.numpy.load(content))
+        raise UserError(f"{path} is missing, cut off or altered. {_REMEDY}")
+    return content
+
+
+def read_part(folder: Path, manifest: Mapping[str, Any], name: str) -> Arrays:
+    """Reads one part's arrays, nested as they were saved, once its hash matches the manifest's."""
+    return _nest(safetensors.numpy.load(_part_content(folder, manifest, name)))
+
+
+def verify(folder: Path) -> None:
+    """Raises unless the manifest and every part of a folder are whole."""
+    manifest = read_manifest(folder)
+    for name in manifest["parts"]:
+        _part_content(folder, manifest, name)
 
 
 def content_hash(name: PathLike) -> str:
-    """Identifies a model by its parts, wherever it lies."""
+    """A hash of a model's arrays, which stays the same wherever its folder is moved."""
     return value_hash(read_manifest(locate(name))["parts"])

@@ -1,7 +1,11 @@
 """Choosing the platform, joining other hosts, and laying arrays over devices."""
 
+import contextlib
 import math
 import os
+import re
+import signal
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,37 +13,39 @@ import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
+from phrasewise_core import versions
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.console import log
 
 DATA_AXIS = "data"
 
+_alone = False
+
 
 def core_count() -> int:
+    """How many cores this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def start(platform: str, cache: Path, coordinator: str = "", process_count: int = 0, process_id: int = 0) -> None:
-    """Claims the platform, or stops if it is absent, and keeps compiled programs under `cache`.
+    """Sets JAX up. Call it before anything is computed.
 
-    With a `coordinator` it first joins the other hosts; `auto` finds them from Slurm or a TPU slice.
+    Args:
+      platform: `auto`, or `cpu`, `gpu` or `tpu`, which is an error if JAX finds none.
+      cache: A folder for compiled programs. It is not used if it cannot be written to.
+      coordinator: For several hosts, process 0's HOST:PORT, or `auto` to find them from Slurm or a TPU slice.
+      process_count: With HOST:PORT, how many processes there are.
+      process_id: With HOST:PORT, which of them this is, from 0.
     """
+    versions.check_flax()
     if platform == "cpu":
         jax.config.update("jax_platforms", "cpu")
     if coordinator:
-        try:
-            jax.distributed.initialize(
-                *(() if coordinator == "auto" else (coordinator, process_count or None, process_id))
-            )
-        except ValueError as error:
-            raise UserError(
-                f"--coordinator={coordinator}: {error} Pass HOST:PORT, --process_count and --process_id."
-            ) from error
+        _join_hosts(coordinator, process_count, process_id)
     elif process_count > 1:
         raise UserError("--process_count needs --coordinator=HOST:PORT, the address of process 0.")
-    if not jax.config.values["jax_compilation_cache_dir"] and os.access(
-        next(p for p in [cache, *cache.parents] if p.exists()), os.W_OK
-    ):
+    writable = os.access(next(folder for folder in [cache, *cache.parents] if folder.exists()), os.W_OK)
+    if writable and not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", str(cache))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     if platform not in ("auto", jax.default_backend()):
@@ -50,18 +56,62 @@ def start(platform: str, cache: Path, coordinator: str = "", process_count: int 
     log.info(f"Device: {describe()}")
 
 
+def _join_hosts(coordinator: str, process_count: int, process_id: int) -> None:
+    remedy = "Pass --coordinator=HOST:PORT, --process_count and --process_id."
+    if coordinator == "auto" and process_count:
+        raise UserError("--coordinator=auto counts the processes itself. Drop --process_count, or give HOST:PORT.")
+    if coordinator != "auto" and not (re.fullmatch(r".+:\d+", coordinator) and process_id < process_count):
+        raise UserError(f"--coordinator={coordinator} needs a port, and a --process_id below the count. {remedy}")
+    # A signal must end the process at once. JAX's preemption service would swallow SIGTERM, and a handler in Python
+    # would not run while the process waits for a peer. Checkpoints are written atomically, so the run can resume.
+    jax.config.update("jax_enable_preemption_service", False)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if callable(signal.getsignal(number)):
+            signal.signal(number, signal.SIG_DFL)
+    try:
+        if coordinator == "auto":
+            jax.distributed.initialize()
+        else:
+            # Left to detect Slurm, JAX would assume a process for each GPU and hide the host's other GPUs.
+            jax.distributed.initialize(coordinator, process_count, process_id, cluster_detection_method="deactivate")
+    except ValueError as error:
+        raise UserError(f"--coordinator={coordinator}: {error} {remedy}") from error
+
+
+@contextlib.contextmanager
+def alone() -> Iterator[None]:
+    """Within the block, this process trains runs of its own on its own devices, though it has joined other hosts."""
+    global _alone
+    _alone = True
+    try:
+        yield
+    finally:
+        _alone = False
+
+
+def leads() -> bool:
+    """Whether this process is the one that writes a run's files."""
+    return _alone or jax.process_index() == 0
+
+
+def _run_devices() -> list[Any]:
+    return jax.local_devices() if _alone else jax.devices()
+
+
 def describe() -> str:
-    return f"{jax.device_count()} x {jax.local_devices()[0].device_kind}"
+    """The devices in words, as in `8 x TPU v5 lite`."""
+    return f"{len(_run_devices())} x {jax.local_devices()[0].device_kind}"
 
 
 def on_cpu() -> bool:
+    """Whether JAX computes on the CPU, for want of an accelerator or by choice."""
     return jax.default_backend() == "cpu"
 
 
 def data_mesh(parallel: bool) -> Mesh:
-    """Every device of every host if `parallel`, else just the default device."""
+    """The devices to split batches over: those of every host if `parallel`, else just the default device."""
     default = jax.config.jax_default_device  # type: ignore[attr-defined]
-    devices = jax.devices() if parallel else [default or jax.local_devices()[0]]
+    devices = _run_devices() if parallel else [default or jax.local_devices()[0]]
     return Mesh(np.array(devices), (DATA_AXIS,))
 
 
@@ -73,7 +123,13 @@ def shareable_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
 
 
 def place(tree: Any, mesh: Mesh, axis: int | None = None) -> Any:
-    """Splits arrays that every host holds whole along `axis`, or copies them to every device."""
+    """Moves arrays to the devices of a mesh.
+
+    Args:
+      tree: Arrays of which every host has the whole.
+      mesh: From `data_mesh`.
+      axis: The axis to split among the devices. Without one, each device gets a copy.
+    """
     spec = PartitionSpec() if axis is None else PartitionSpec(*[None] * axis, DATA_AXIS)
     sharding = NamedSharding(mesh, spec)
     if mesh.size == len(mesh.local_devices):
@@ -84,5 +140,5 @@ def place(tree: Any, mesh: Mesh, axis: int | None = None) -> Any:
 
 
 def to_host(tree: Any) -> Any:
-    """NumPy copies of arrays that are whole on this host."""
+    """Copies a tree of arrays into NumPy. Each must be whole on this host, not split among hosts."""
     return jax.tree.map(np.array, tree)

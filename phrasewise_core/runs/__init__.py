@@ -1,4 +1,4 @@
-"""Training runs and sweeps: configs, workdirs, metrics and tables of results.
+"""Training runs and sweeps: configs, workdirs, checkpoints, metrics and tables of results.
 
 May import every folder but `cli`.
 """

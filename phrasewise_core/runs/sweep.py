@@ -1,163 +1,106 @@
-"""Running a sweep file's settings over seeds, with a worker process for each core or device."""
+"""A sweep: every setting of a config file, trained with several seeds and compared in a table."""
 
-import dataclasses
 import json
-import logging
-import multiprocessing
-import os
-import queue
-import re
-import signal
-import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any
 
 import jax
+from jax.experimental import multihost_utils
 from ml_collections import ConfigDict
 
-from phrasewise_core.data import catalogue
 from phrasewise_core.errors import UserError
-from phrasewise_core.io import console
-from phrasewise_core.io.console import log, progress
+from phrasewise_core.io.files import PathLike, write_json
+from phrasewise_core.io.paths import require_local
 from phrasewise_core.nn import devices
-from phrasewise_core.runs import configuration
+from phrasewise_core.runs import configuration, sweep_report
+from phrasewise_core.runs.sweep_jobs import Job, Train, plan, run_jobs
+from phrasewise_core.runs.workdir import locked
 
-_MOST_AT_ONCE = 32
-
-Train = Callable[[Sequence[ConfigDict], Sequence[Path]], list[dict[str, Any]]]
-
-
-@dataclasses.dataclass
-class Job:
-    """One setting with one seed. It ends with `results` or with `error`."""
-
-    setting: str
-    config: ConfigDict
-    folder: Path
-    results: dict[str, Any] | None = None
-    error: str = ""
+_POLL_SECONDS = 0.5
 
 
-def plan(defined: Mapping[str, Any], base: ConfigDict, overrides: Mapping[str, str], workdir: Path) -> list[Job]:
-    """A job for each setting and seed. The command line's overrides come last, and so bind all."""
-    if "get_sweep" not in defined:
-        raise UserError(f"{defined['__file__']} defines no get_sweep(). Add one that returns {{name: {{key: value}}}}.")
-    settings = configuration.call_config(
-        defined["__file__"], lambda: {str(name): dict(each) for name, each in dict(defined["get_sweep"]()).items()}
-    )
-    if not settings:
-        raise UserError(f"{defined['__file__']}: get_sweep() returns no settings. List at least one.")
-    configuration.override(base, overrides)
-    jobs, folders = [], {}  # type: ignore[var-annotated]
-    for name, changes in settings.items():
-        config = configuration.override(base, configuration.flatten(changes) | dict(overrides))
-        folder = re.sub(r"[^\w+=.]+", "-", name.lower()).strip("-.") or "setting"
-        if folders.setdefault(folder, name) != name:
-            raise UserError(f"The settings {folders[folder]!r} and {name!r} would share a folder. Rename one.")
-        for seed in range(config.seed, config.seed + max(1, config.seeds)):
-            jobs.append(Job(name, configuration.override(config, {"seed": seed}), workdir / folder / f"seed{seed}"))
-    return jobs
+def run_sweep(
+    defined: Mapping[str, Any],
+    base: ConfigDict,
+    overrides: Mapping[str, str],
+    workdir: PathLike,
+    train: Train,
+    metrics: Sequence[str],
+    shapeless: tuple[str, ...] = (),
+    workers: int = 0,
+    process_count: int = 0,
+    process_id: int = 0,
+) -> tuple[str, bool]:
+    """Trains or resumes a sweep's runs, and writes its tables and figures.
+
+    Hosts that a coordinator has joined share the runs, and the first writes the table once all are done.
+
+    Args:
+      defined: The names that the sweep's file defines.
+      base: The config that its settings change.
+      overrides: The command line's changes, which bind every run.
+      workdir: The sweep's folder.
+      train: Trains a group of configs, each in its workdir, and returns their results.
+      metrics: The table's columns, unless the file defines `METRICS`.
+      shapeless: Prefixes of the keys that change no array's shape. Runs that differ only in these can train at once.
+      workers: Runs at a time, or 0 for one on each core or device.
+      process_count: Without a coordinator, how many independent commands share the runs. These write no table.
+      process_id: Which of them this is, from 0.
+
+    Returns:
+      The table in Markdown, or nothing if this process writes none, and whether any run failed.
+    """
+    require_local(workdir, "--workdir")
+    workdir = Path(workdir).absolute()
+    jobs = plan(defined, base, overrides, workdir)
+    if "-" in (job.config.data[split] for job in jobs for split in ("train", "dev", "test")):
+        raise UserError("A sweep reads its data many times, so it cannot come from a pipe. Give a file.")
+    if process_id >= max(process_count, 1):
+        raise UserError(f"--process_id={process_id} must be below --process_count, since the first process is 0.")
+
+    def work(share: Sequence[Job]) -> None:
+        run_jobs(share, train, shapeless, workers, defined["__file__"])
+
+    table = ""
+    if jax.process_count() > 1:
+        _share_among_hosts(jobs, workdir, work)
+        if devices.leads():
+            table = _report(jobs, workdir, defined, metrics)
+    elif process_count > 1:
+        with locked(workdir / f".process{process_id}"):
+            work(jobs[process_id::process_count])
+    else:
+        with locked(workdir):
+            work(jobs)
+            table = _report(jobs, workdir, defined, metrics)
+    return table, any(job.error for job in jobs)
 
 
-def group_jobs(jobs: Sequence[Job], shapeless: tuple[str, ...], workers: int) -> list[list[Job]]:
-    """Jobs that can train at once under `vmap`, where the config or an accelerator calls for it."""
-    groups: dict[Any, list[Job]] = {}
-    for number, job in enumerate(jobs):
-        mode = job.config.get("vectorise", "loop")
-        together = mode == "vmap" or (mode == "auto" and not devices.on_cpu())
-        shape = {
-            key: value for key, value in configuration.flatten(job.config).items() if not key.startswith(shapeless)
-        }
-        groups.setdefault(json.dumps(shape) if together else number, []).append(job)
-    size = min(_MOST_AT_ONCE, -(-len(jobs) // workers))
-    return [group[first : first + size] for group in groups.values() for first in range(0, len(group), size)]
+def _share_among_hosts(jobs: Sequence[Job], workdir: Path, work: Callable[[Sequence[Job]], None]) -> None:
+    """Runs this host's share of the jobs, then waits for the others' and fills those in.
+
+    Hosts may finish hours apart, longer than a collective operation waits, so they tell each other through files.
+    """
+    count, here = jax.process_count(), jax.process_index()
+    receipts = [workdir / f".process{number}" / "jobs.json" for number in range(count)]
+    with locked(receipts[here].parent):
+        receipts[here].unlink(missing_ok=True)
+        multihost_utils.sync_global_devices("earlier receipts are gone")
+        with devices.alone():
+            work(jobs[here::count])
+        write_json(receipts[here], [(job.results, job.error) for job in jobs[here::count]])
+        for number, receipt in enumerate(receipts):
+            while not receipt.exists():
+                time.sleep(_POLL_SECONDS)
+            for job, ending in zip(jobs[number::count], json.loads(receipt.read_bytes()), strict=True):
+                job.results, job.error = ending
 
 
-def _start_worker(cores: Sequence[int], device: int, platform: str) -> None:
-    def follow_parent() -> None:
-        multiprocessing.parent_process().join()  # type: ignore[union-attr]
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow_parent, daemon=True).start()
-    if cores:
-        os.sched_setaffinity(0, cores)
-    console.show_logs(logging.ERROR)
-    devices.start(platform, catalogue.cache_dir() / "xla")
-    jax.config.update("jax_default_device", jax.local_devices()[device % jax.local_device_count()])
-
-
-class _Worker:
-    """A process with cores of its own or, since one process must hold all of a host's accelerators, a thread."""
-
-    def __init__(self, number: int, count: int) -> None:
-        self._number, self._count = number, count
-        self._pool: ProcessPoolExecutor | None = None
-
-    def train(self, train: Train, jobs: Sequence[Job]) -> list[dict[str, Any]]:
-        arguments = [job.config for job in jobs], [job.folder for job in jobs]
-        if not devices.on_cpu():
-            with jax.default_device(jax.local_devices()[self._number % jax.local_device_count()]):
-                return train(*arguments)
-        if self._pool is None:
-            cores = (
-                sorted(os.sched_getaffinity(0))[self._number :: self._count] if hasattr(os, "sched_getaffinity") else []
-            )
-            self._pool = ProcessPoolExecutor(
-                1, multiprocessing.get_context("spawn"), _start_worker, (cores, self._number, "cpu")
-            )
-        try:
-            return self._pool.submit(train, *arguments).result()
-        except BrokenProcessPool as error:
-            self._pool = None
-            raise UserError("Its process died, perhaps for want of memory. Try --workers=1.") from error
-
-    def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown()
-
-
-def run_jobs(jobs: Sequence[Job], train: Train, shapeless: tuple[str, ...], workers: int) -> None:
-    """Fills in each job's results or error."""
-    workers = workers or (
-        max(devices.core_count(), jax.local_device_count()) if devices.on_cpu() else jax.local_device_count()
-    )
-    groups = group_jobs(jobs, shapeless, workers)
-    waiting: queue.SimpleQueue[list[Job]] = queue.SimpleQueue()
-    for group in groups:
-        waiting.put(group)
-    workers = min(workers, len(groups))
-
-    def attempt(worker: _Worker, group: list[Job]) -> None:
-        try:
-            found = worker.train(train, group)
-        except Exception as error:  # Whatever ends one run must not end the others.
-            if len(group) > 1:
-                for job in group:
-                    attempt(worker, [job])
-                return
-            group[0].error = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
-            log.error(f"{group[0].setting}, seed {group[0].config.seed}, failed: {group[0].error}")
-        else:
-            for job, results in zip(group, found, strict=True):
-                job.results = results
-                log.info(f"{job.setting}, seed {job.config.seed}: done.")
-        advance(len(group))
-
-    def work(number: int) -> None:
-        worker = _Worker(number, workers)
-        try:
-            while True:
-                attempt(worker, waiting.get_nowait())
-        except queue.Empty:
-            worker.close()
-
-    with progress("Runs", len(jobs)) as advance:
-        threads = [threading.Thread(target=work, args=(number,), daemon=True) for number in range(workers)]
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            thread.join()
+def _report(jobs: Sequence[Job], workdir: Path, defined: Mapping[str, Any], metrics: Sequence[str]) -> str:
+    report = sweep_report.Report(jobs, workdir)
+    table = sweep_report.write_report(report, defined, metrics)
+    if "draw" in defined:
+        configuration.call_config(defined["__file__"], lambda: defined["draw"](report))
+    return table

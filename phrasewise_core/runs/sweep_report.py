@@ -12,10 +12,9 @@ import safetensors.numpy
 
 from phrasewise_core.explain.output import spreadsheet_cell
 from phrasewise_core.io.files import atomic_path, open_output, write_text
-from phrasewise_core.runs import metrics
+from phrasewise_core.runs import significance
 from phrasewise_core.runs.metrics import Outcomes
-from phrasewise_core.runs.significance import paired_p_value
-from phrasewise_core.runs.sweep import Job
+from phrasewise_core.runs.sweep_jobs import Job
 from phrasewise_core.runs.workdir import OUTCOMES
 
 # Okabe and Ito's colours, which the colour-blind can tell apart.
@@ -23,7 +22,7 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
 
 
 class Report:
-    """What a sweep file's `draw(report)` receives: `values`, `results` and `figure`."""
+    """The results of a sweep's runs, by setting. A sweep file's `draw(report)` receives one, to make figures."""
 
     def __init__(self, jobs: Sequence[Job], folder: Path) -> None:
         self._folder = folder
@@ -39,7 +38,7 @@ class Report:
         return [job.results for job in self._jobs.get(setting, []) if job.results]
 
     def values(self, setting: str, split: str, metric: str) -> np.ndarray:
-        """A metric for each finished seed that has it."""
+        """A metric's value on a split (`dev` or `test`), for each finished seed that has it."""
         return np.array([found[split][metric] for found in self.results(setting) if metric in found.get(split, {})])
 
     def seconds(self, setting: str) -> float:
@@ -49,7 +48,7 @@ class Report:
 
     @contextlib.contextmanager
     def figure(self, name: str, panels: int = 1, size: tuple[float, float] = (7, 4)) -> Iterator[Any]:
-        """Yields Matplotlib axes, and saves them as `name`.png."""
+        """Yields Matplotlib axes (an array of them for several panels), and then saves `name`.png by the table."""
         import matplotlib as mpl
         from matplotlib.figure import Figure
         from matplotlib.rcsetup import cycler
@@ -75,19 +74,9 @@ class Report:
             ]
             for name in (setting, baseline)
         ]
-        if setting == baseline or not all(sides) or not np.array_equal(sides[0][0].gold, sides[1][0].gold):
+        if setting == baseline:
             return None
-        classes = len(self.results(setting)[0][split]["labels"])
-        return paired_p_value(
-            sides[0],
-            sides[1],
-            metrics.accuracy
-            if "accuracy" in metric
-            else metrics.semeval_f1
-            if "semeval" in metric
-            else metrics.macro_f1,
-            classes,
-        )
+        return significance.compare(metric, sides[0], sides[1], len(self.results(setting)[0][split].get("labels", ())))
 
     def _row(self, setting: str, names: Sequence[str], baseline: str, paper: Mapping[str, float]) -> dict[str, Any]:
         done, errors = self.results(setting), [job.error for job in self._jobs[setting] if not job.results]
@@ -95,7 +84,7 @@ class Report:
         if done:
             picked = int(np.argmax([found["selection_score"] for found in done]))
             row |= {
-                "oracle": done[0]["oracle"],
+                "oracle": done[0].get("oracle", False),
                 "picked_seed": self._done(setting)[picked].config.seed,
                 "seconds": self.seconds(setting),
             }

@@ -1,10 +1,8 @@
-"""A run's workdir: its identity, lock, checkpoints, logs and results."""
+"""A training run in its workdir, the folder that holds its checkpoints, logs, model and results."""
 
 import contextlib
 import importlib.metadata
 import json
-import logging
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,25 +12,22 @@ import numpy as np
 import safetensors.numpy
 from ml_collections import ConfigDict
 
-from phrasewise_core import __version__
+from phrasewise_core import __version__, versions
 from phrasewise_core.errors import UserError
-from phrasewise_core.io import interrupts
+from phrasewise_core.io import storage
 from phrasewise_core.io.console import log
-from phrasewise_core.io.files import PathLike, atomic_path, write_json, write_text
+from phrasewise_core.io.files import PathLike, atomic_path, write_json
+from phrasewise_core.io.paths import require_local
 from phrasewise_core.nn import devices
-from phrasewise_core.runs.configuration import flatten
+from phrasewise_core.runs import identity
 from phrasewise_core.runs.metrics import Outcomes
 
 OUTCOMES = "outcomes.safetensors"
 
-# Keys that say how long or where a run goes, or how its files are read: the data's hashes cover the last.
-_INCIDENTAL = ("epochs", "rounds", "seeds", "data_parallel", "vectorise", "data.text_column", "data.label_column",
-               "data.label_map", "data.encoding", "data.input_format")  # fmt: skip
-
 
 @contextlib.contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """Holds a lock that the operating system frees when the process ends, however it ends."""
+    """Keeps other processes out of a folder. The operating system frees the lock however the process ends."""
     import filelock
 
     folder.mkdir(parents=True, exist_ok=True)
@@ -45,143 +40,113 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 class Run:
-    """With several hosts, all of them read the workdir and the first alone writes to it."""
+    """A training run that can be stopped at any moment and resumed. A step is an epoch or a round.
 
-    def __init__(self, workdir: PathLike, config: ConfigDict, hashes: Mapping[str, Any]) -> None:
-        """`hashes` holds, for each config key that names inputs, the hash of what it names."""
+    ```python
+    with Run(workdir, config, hashes) as run:
+        if results := run.finished(config.epochs):
+            return results
+        state = run.restore(first_state)
+        while len(run.history) < config.epochs:
+            state, line = train_one_epoch(state)
+            run.record(state, line)
+        if run.writes:
+            model_of(state).save(run.folder / "model")
+        return run.finish(results, outcomes)
+    ```
+
+    Attributes:
+      folder: The workdir.
+      history: A line of the log for each step so far.
+      writes: Whether this process writes. With several hosts, all read the workdir and the first alone writes.
+    """
+
+    def __init__(
+        self, workdir: PathLike, config: ConfigDict, hashes: Mapping[str, Any], defaults: ConfigDict | None = None
+    ) -> None:
+        """Describes the run. `identity.claim` explains `hashes` and `defaults`."""
+        require_local(workdir, "--workdir")
         self.folder = Path(workdir).absolute()
         self.history: list[dict[str, Any]] = []
-        self.writes = jax.process_index() == 0
-        self._config, self._hashes = config, dict(hashes)
+        self.writes = devices.leads()
+        self._config, self._hashes, self._defaults = config, dict(hashes), defaults or ConfigDict()
         self._stack = contextlib.ExitStack()
-        self._board: Any = None
 
     def __enter__(self) -> "Run":
         with contextlib.ExitStack() as stack:
             if self.writes:
                 stack.enter_context(locked(self.folder))
-            self._check_identity()
+            identity.claim(self.folder, self._config, self._hashes, self._defaults, self.writes)
+            if self.writes:
+                for leftover in [*self.folder.glob(".*.partial"), *self.folder.glob("model/.*.partial")]:
+                    leftover.unlink()  # Of a process that was killed while it wrote.
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *error: object) -> None:
         self._stack.close()
 
-    def _check_identity(self) -> None:
-        settings = {key: value for key, value in flatten(self._config).items() if key not in _INCIDENTAL}
-        identity = json.loads(json.dumps(settings | self._hashes))
-        path = self.folder / "identity.json"
-        if path.exists():
-            earlier = _read_json(path)
-            # A key that an earlier release lacked has a default that behaves as that release did.
-            if changed := [key for key in earlier if earlier[key] != identity.get(key)]:
-                raise UserError(
-                    f"{self.folder} holds another run, which differs in {', '.join(changed[:6])}. "
-                    "Choose another --workdir, or delete this one."
-                )
-        elif self.writes:
-            if ours := [
-                name
-                for name in (
-                    "model",
-                    "model.json",
-                    "checkpoints",
-                    "config.json",
-                    "results.json",
-                    "metrics.jsonl",
-                    "tensorboard",
-                )
-                if (self.folder / name).exists()
-            ]:
-                raise UserError(
-                    f"{self.folder} already has a {ours[0]} that is not this run's. Choose another --workdir."
-                )
-            write_json(path, identity)
-
     def finished(self, steps: int) -> dict[str, Any] | None:
-        """The results, if the run has already ended after at least this many epochs or rounds."""
-        path = self.folder / "results.json"
-        if (
-            path.exists()
-            and (self.folder / "model" / "model.json").exists()
-            and (results := _read_json(path))["steps"] >= steps
-        ):
-            log.info(f"{self.folder} is already finished.")
-            return results
-        return None
+        """The results, if the run has ended after at least this many steps and what it wrote is whole.
 
-    def _checkpoints(self) -> list[Path]:
-        found = [path for path in (self.folder / "checkpoints").glob("*") if path.name.isdecimal()]
-        return sorted(found, key=lambda path: int(path.name))
+        Otherwise the caller goes on to `restore`, which also rebuilds a damaged model from the last checkpoint.
+        """
+        if not (self.folder / "results.json").exists():
+            return None
+        try:
+            results = json.loads((self.folder / "results.json").read_bytes())
+            if results["steps"] < steps:
+                return None
+            storage.verify(self.folder / "model")
+            safetensors.numpy.load_file(self.folder / OUTCOMES)
+        except (ValueError, KeyError, TypeError, FileNotFoundError, safetensors.SafetensorError):
+            log.warning(f"The model or the results in {self.folder} are missing or damaged, and will be rebuilt.")
+            return None
+        log.info(f"{self.folder} is already finished.")
+        return results
 
     def restore(self, state: Any) -> Any:
         """Starts the run: returns the last checkpoint, shaped like `state`, or else `state` itself."""
-        if checkpoints := self._checkpoints():
-            leaves, structure = jax.tree.flatten(state)
-            try:
-                with interrupts.postponed():
-                    saved = _checkpointer().restore(checkpoints[-1])
-                self.history = json.loads(np.asarray(saved["history"]).tobytes())
-                stored = [saved[str(number)] if np.size(leaf) else leaf for number, leaf in enumerate(leaves)]
-            except Exception as error:  # Orbax and its storage layer raise many kinds.
-                raise UserError(f"{checkpoints[-1]} is damaged. Delete it to resume from the one before.") from error
-            state = jax.tree.unflatten(structure, devices.to_host(stored))
-            log.info(f"Resuming {self.folder} from checkpoint {checkpoints[-1].name}.")
-        if self.writes:
-            from tensorboardX.event_file_writer import EventsWriter
+        # Orbax and tensorboardX take a second to import, which a finished run does without.
+        with versions.mismatch_explained():
+            from phrasewise_core.runs.checkpoints import Checkpoints
+            from phrasewise_core.runs.logs import Logs
 
+        self._checkpoints = Checkpoints(self.folder / "checkpoints", self.writes)
+        self._stack.callback(self._checkpoints.close)
+        state, self.history = self._checkpoints.latest(state)
+        if self.history:
+            log.info(f"Resuming {self.folder} from checkpoint {len(self.history)}.")
+        if self.writes:
             write_json(self.folder / "config.json", self._config.to_dict())
-            shutil.rmtree(self.folder / "tensorboard", ignore_errors=True)
-            (self.folder / "tensorboard").mkdir()
-            self._board = self._stack.enter_context(
-                contextlib.closing(EventsWriter(str(self.folder / "tensorboard" / "events")))
-            )
-            self._write_logs(0)
+            self._logs = Logs(self.folder, self.history)
+            self._stack.callback(self._logs.close)
         return state
 
     def record(self, state: Any, line: dict[str, Any]) -> None:
-        """Ends an epoch or round. The log travels inside the checkpoint, so the two never disagree."""
+        """Ends a step: adds `line` to the log, and saves `state`, a tree of arrays, as a checkpoint."""
         self.history.append(line)
-        log.info(
-            ", ".join(
-                f"{key} {value:.4g}" if isinstance(value, float) else f"{key} {value}" for key, value in line.items()
-            )
-        )
-        if not self.writes:
-            return
-        arrays = {str(number): np.asarray(leaf) for number, leaf in enumerate(jax.tree.leaves(state)) if np.size(leaf)}
-        arrays["history"] = np.frombuffer(json.dumps(self.history).encode(), np.uint8)
-        folder = self.folder / "checkpoints"
-        for leftover in folder.glob("partial*"):
-            shutil.rmtree(leftover)
-        try:
-            with interrupts.postponed():
-                _checkpointer().save(folder / "partial", arrays)
-        except ValueError as error:  # How Orbax's storage layer reports a full disk.
-            raise OSError(f"Cannot write to {folder}: {str(error)[:200]}") from error
-        (folder / "partial").rename(folder / str(len(self.history)))
-        for old in self._checkpoints()[:-2]:
-            shutil.rmtree(old.rename(folder / "partial"))
-        self._write_logs(len(self.history) - 1)
-
-    def _write_logs(self, first_new: int) -> None:
-        from tensorboardX.proto.event_pb2 import Event
-        from tensorboardX.summary import scalar
-
-        write_text(self.folder / "metrics.jsonl", "".join(json.dumps(line) + "\n" for line in self.history))
-        for step, line in enumerate(self.history[first_new:], first_new + 1):
-            for key, value in line.items():
-                if isinstance(value, float):
-                    self._board.write_event(Event(step=step, summary=scalar(key, value)))
-        self._board.flush()
+        shown = (f"{key} {value:.4g}" if isinstance(value, float) else f"{key} {value}" for key, value in line.items())
+        log.info(", ".join(shown))
+        if self.writes:
+            self._checkpoints.save(state, self.history)
+            self._logs.update(self.history)
 
     def finish(self, results: dict[str, Any], outcomes: Mapping[str, Mapping[str, Outcomes]]) -> dict[str, Any]:
-        """Writes `results.json`, last of all, and the decisions by split and metric that a sweep compares."""
-        versions = {name: importlib.metadata.version(name) for name in ("jax", "jaxlib", "flax", "optax", "numpy")}
+        """Ends the run. Call it once the model is saved, since `results.json` marks a run as finished.
+
+        Args:
+          results: The scores by split, and anything else for `results.json`.
+          outcomes: By split and metric, the decisions behind each score, which a sweep's paired test resamples.
+
+        Returns:
+          What `results.json` holds: `results`, with the steps, the inputs' hashes, the versions and the device.
+        """
+        libraries = {name: importlib.metadata.version(name) for name in ("jax", "jaxlib", "flax", "optax", "numpy")}
         results = results | {
             "steps": len(self.history),
             "hashes": self._hashes,
-            "versions": {"phrasewise": __version__, **versions},
+            "versions": {"phrasewise": __version__, **libraries},
             "device": devices.describe(),
         }
         if self.writes:
@@ -197,24 +162,14 @@ class Run:
 
 
 def check_finite(values: Sequence[Any], moment: str, remedy: str) -> None:
+    """Stops a run that has diverged, before its state replaces a good checkpoint.
+
+    Args:
+      values: Trees of arrays, such as the loss and the weights.
+      moment: The step, for the message, as in "epoch 3".
+      remedy: A sentence on which keys to change.
+    """
     if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(values)):
         raise UserError(
             f"The loss or the weights stopped being finite in {moment}. The last good checkpoint is kept. {remedy}"
         )
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    try:
-        return json.loads(path.read_bytes())
-    except ValueError as error:
-        raise UserError(f"{path} is damaged. Restore it, or choose another --workdir.") from error
-
-
-def _checkpointer() -> Any:
-    import orbax.checkpoint as orbax
-
-    logging.getLogger("absl").setLevel(logging.ERROR)
-    here = jax.process_index()
-    alone = orbax.options.MultiprocessingOptions(primary_host=here, active_processes={here})
-    handler = orbax.PyTreeCheckpointHandler(use_compression=False, multiprocessing_options=alone)
-    return orbax.Checkpointer(handler, multiprocessing_options=alone)
