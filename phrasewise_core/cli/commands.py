@@ -12,7 +12,7 @@ from phrasewise_core.limits import check_text
 
 if TYPE_CHECKING:
     from phrasewise_core.protocols import Prediction
-    from phrasewise_core.runs.sweep import Train
+    from phrasewise_core.runs.sweep_jobs import Train
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,23 +102,12 @@ def sweep(
     shapeless: tuple[str, ...] = (),
 ) -> int:
     """Runs a sweep file and prints its table. Returns 1 if a run failed."""
-    from phrasewise_core.runs import configuration, sweep_report
-    from phrasewise_core.runs import sweep as sweeping
-    from phrasewise_core.runs.workdir import locked
+    from phrasewise_core.runs.configuration import read_config_file
+    from phrasewise_core.runs.sweep import run_sweep
 
-    defined, workdir = configuration.read_config_file(call.flags.config, package), Path(call.flags.workdir).absolute()
-    jobs = sweeping.plan(defined, get_config(call.flags.config), call.config_changes(), workdir)
-    if "-" in (jobs[0].config.data[split] for split in ("train", "dev", "test")):
-        raise UserError("A sweep reads its data many times, so it cannot come from a pipe. Give a file.")
-    count, number = call.flags.process_count or 1, call.flags.process_id or 0
-    if count > 1:
-        with locked(workdir / f".process{number}"):
-            sweeping.run_jobs(jobs[number::count], train, shapeless, call.flags.workers)
-        return int(any(job.error for job in jobs))
-    with locked(workdir):
-        sweeping.run_jobs(jobs, train, shapeless, call.flags.workers)
-        found = sweep_report.Report(jobs, workdir)
-        print(sweep_report.write_report(found, defined, metrics), end="")
-        if "draw" in defined:
-            configuration.call_config(defined["__file__"], lambda: defined["draw"](found))
-    return int(any(job.error for job in jobs))
+    defined, base = read_config_file(call.flags.config, package), get_config(call.flags.config)
+    sharing = {flag: call.flags[flag].value for flag in ("workers", "process_count", "process_id")}
+    changes = call.config_changes()
+    table, failed = run_sweep(defined, base, changes, call.flags.workdir, train, metrics, shapeless, **sharing)
+    print(table, end="")
+    return int(failed)
