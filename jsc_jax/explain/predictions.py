@@ -1,8 +1,10 @@
 """What JSC says of a text."""
 
+import bisect
 import dataclasses
+import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,8 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from jsc_jax.classify.pipeline import Pipeline, Verdict
-from jsc_jax.explain.unit_effects import unit_effects
+from jsc_jax.explain.unit_effects import run_effects, unit_effects
+from jsc_jax.segment.beam import Candidates
 from phrasewise_core.explain import key_phrases, pages
 from phrasewise_core.pretrain.phrase_table import MAX_PHRASE_WORDS
 from phrasewise_core.protocols import KeyPhrase
@@ -19,9 +22,9 @@ from phrasewise_core.text.tokens import tokenise
 
 # A unit whose score is nearer to zero than this is neutral.
 NEUTRAL_BAND = 0.15
-# The score that a key phrase needs, chosen on the dev splits of the marked phrases. A text that is neutral as a whole
-# needs stronger evidence.
-KEY_SCORE, KEY_SCORE_IN_NEUTRAL = 0.4, 1.0
+# A key phrase is made of units past the first score. It needs more the likelier its text is neutral, unless it is
+# negated. Both were chosen on the dev splits of the marked phrases.
+KEY_SCORE, KEY_SCORE_IF_NEUTRAL = 0.4, 2.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,14 +102,39 @@ def _agreeing(verdict: Verdict, winners: Int[np.ndarray, "texts"]) -> Int[np.nda
     return np.lexsort((dissents, owners))[ragged.starts(np.bincount(owners))]
 
 
-def _key_units(text: str, phrases: Sequence[Phrase], label: str) -> list[KeyPhrase]:
-    spans = [(phrase.start, phrase.end, phrase.score) for phrase in phrases if phrase.label != "neutral"]
-    return key_phrases.select(text, spans, KEY_SCORE if labels.sign(label) else KEY_SCORE_IN_NEUTRAL, tidy=True)
+def _key_units(found: Prediction, rescore: Callable[[int, int], float]) -> list[KeyPhrase]:
+    spans = [(unit.start, unit.end, unit.score) for unit in found.phrases if abs(unit.score) > KEY_SCORE]
+    threshold = KEY_SCORE + KEY_SCORE_IF_NEUTRAL * found.probabilities.get("neutral", 0.0)
+    return key_phrases.select(found.text, spans, threshold, tidy=True, rescore=rescore, negated_threshold=KEY_SCORE)
+
+
+def _add_key_phrases(
+    pipeline: Pipeline, best: Candidates, results: Sequence[Prediction], axis: Float[np.ndarray, "classes"]
+) -> None:
+    """Fills in each result's key phrases. Those with a negator are found first, and then scored in one batch."""
+    runs: dict[tuple[int, int, int], tuple[int, int]] = {}
+    offsets = ragged.starts(best.counts).tolist()
+
+    def note(number: int, start: int, end: int) -> float:
+        units = results[number].phrases
+        low = bisect.bisect_right(units, start, key=lambda unit: unit.end)
+        high = bisect.bisect_left(units, end, key=lambda unit: unit.start)
+        runs[number, start, end] = offsets[number] + min(low, high - 1), offsets[number] + high
+        return 0.0
+
+    for number, found in enumerate(results):
+        found.key_phrases[:] = _key_units(found, functools.partial(note, number))
+    if runs:
+        effects = run_effects(pipeline, best, *np.array(list(runs.values())).T) @ axis
+        scores = dict(zip(runs, effects.tolist(), strict=True))
+        for number in {number for number, _, _ in runs}:
+            rescore = functools.partial(lambda *place: scores[place], number)
+            results[number].key_phrases[:] = _key_units(results[number], rescore)
 
 
 def explain(
     pipeline: Pipeline, verdict: Verdict, probabilities: Float[np.ndarray, "texts classes"], classes: Sequence[str]
-) -> Iterator[Prediction]:
+) -> list[Prediction]:
     """Turns a batch's vote into a result for each text, with the effect of each unit of the cut that is shown."""
     voters, winners = verdict.voters, probabilities.argmax(axis=1)
     shown = _agreeing(verdict, winners)
@@ -117,7 +145,7 @@ def explain(
     spans = zip(first.tolist(), (first + extra).tolist(), strict=True)
     votes = verdict.margins.argmax(axis=1).tolist()
     ballots = enumerate(zip(voters.counts.tolist(), verdict.scores.tolist(), votes, strict=True))
-    polar = {-1, 1} <= set(map(labels.sign, classes))
+    results = []
     for text, count, chosen, winner, shares in zip(
         voters.lattice.strings,
         np.bincount(voters.texts).tolist(),
@@ -133,6 +161,7 @@ def explain(
                 candidates.append(Candidate([text[start:end] for start, end in places], round(score, 4), classes[vote]))
             if voter == chosen:
                 phrases = [Phrase(text[start:end], start, end, *next(judged)) for start, end in places]
-        label, named = classes[winner], dict(zip(classes, shares, strict=True))
-        key = _key_units(text, phrases, label) if polar else []
-        yield Prediction(text, label, named, phrases, candidates, key_phrases=key)
+        results.append(Prediction(text, classes[winner], dict(zip(classes, shares, strict=True)), phrases, candidates))
+    if (axis := polarity_axis(classes)) is not None and {-1, 1} <= set(map(labels.sign, classes)):
+        _add_key_phrases(pipeline, best, results, axis)
+    return results

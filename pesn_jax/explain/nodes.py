@@ -13,10 +13,10 @@ from phrasewise_core.explain import key_phrases
 from phrasewise_core.protocols import KeyPhrase
 from phrasewise_core.text import labels
 
-# A node's polarity is its probability of being positive less that of being negative. These bounds were chosen on the
-# dev splits of the marked phrases. A text that is neutral as a whole needs stronger evidence.
-POLAR, POLAR_IN_NEUTRAL = 0.35, 0.7
-_LONGEST = 4
+# A node's polarity is its probability of being positive less that of being negative. These are the least that a key
+# phrase needs, without and with a negator. They were chosen on the dev splits of the marked phrases.
+POLAR, POLAR_WHEN_NEGATED = 0.5, 0.3
+_LONGEST = 3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,16 +73,17 @@ def key_nodes(
 ) -> list[KeyPhrase]:
     """Finds the key phrases where sentiment enters the tree: the short polar nodes with no polar node below them.
 
-    A negated one takes the polarity of the lowest node that holds its negator too.
+    A negated one takes the polarity of the lowest node that holds its negator too. A text whose `label` is neutral
+    has key phrases only where it is mixed, with some of each sign.
     """
     signs = np.array([labels.sign(name) for name in classes])
     if not (document.trees and {-1, 1} <= set(signs)):
         return []
     starts, ends, parents, _, sizes = zip(*_places(document), strict=True)
-    polarity, threshold = (probabilities @ signs).tolist(), POLAR if labels.sign(label) else POLAR_IN_NEUTRAL
+    polarity = (probabilities @ signs).tolist()
     spans, covered = [], set()
     for node in reversed(range(len(starts))):  # Children come after their parent.
-        if node not in covered and sizes[node] <= _LONGEST and abs(polarity[node]) > threshold:
+        if node not in covered and sizes[node] <= _LONGEST and abs(polarity[node]) > POLAR:
             spans.append((starts[node], ends[node], polarity[node]))
             covered.add(node)
         if node in covered:
@@ -94,4 +95,7 @@ def key_nodes(
             node = parents[node]
         return polarity[node]
 
-    return key_phrases.select(document.text, spans, threshold, tidy=True, rescore=lowest_over)
+    found = key_phrases.select(
+        document.text, spans, POLAR, tidy=True, rescore=lowest_over, negated_threshold=POLAR_WHEN_NEGATED
+    )
+    return found if label != "neutral" or len({phrase.label for phrase in found}) > 1 else []

@@ -23,12 +23,13 @@ _TOKEN = regex.compile(
     r"|&\#?\w{1,8};|\\u[0-9a-f]{4}|\S"
 )
 _PICTURE, _ANY_APOSTROPHE = regex.compile(f"{_EMOTICON}|{_EMOJI}"), regex.compile(_APOSTROPHE)
-_CONJUNCTIONS = frozenset("and but or yet because although though while if unless however when".split())  # noqa: SIM905
+# No negation reaches past these. "Not only good" is praise.
+_CONJUNCTIONS = frozenset("and but or yet because although though while if unless however when only".split())  # noqa: SIM905
 _FUNCTION_WORDS = frozenset(
     """a an the this that these those some any each every all both either another other such much many more most
     i me my mine we us our ours you your yours u ur he him his she her hers it its they them their theirs one
     myself yourself itself ourselves themselves im ive id youre thats anything something everything anyone everyone
-    who whom whose which what where why how there here then than as so too very really quite rather just only even also
+    who whom whose which what where why how there here then than as so too very really quite rather just even also
     still again ever now already am is are was were be been being do does did have has had having will would shall
     should can could may might must ca wo s t d m ll re ve of in on at to for from by with about into onto over under
     up down out off after before since until through between during around rt via""".split()  # noqa: SIM905
@@ -91,6 +92,7 @@ def select(
     threshold: float = 0.0,
     tidy: bool = False,
     rescore: Callable[[int, int], float] | None = None,
+    negated_threshold: float | None = None,
 ) -> list[KeyPhrase]:
     """Chooses a text's key phrases among the spans that a model scored.
 
@@ -105,6 +107,7 @@ def select(
       tidy: For a model whose units are not what people mark: also drops the function words at a phrase's ends, and
         joins neighbours of the same sign.
       rescore: Gives the score of a phrase with a negator from its start and end, in place of the sum.
+      negated_threshold: Replaces `threshold` for a phrase with a negator, since *not bad* is milder than *good*.
 
     Returns:
       The key phrases, in the text's order and never overlapping.
@@ -127,8 +130,10 @@ def select(
     found = []
     for first, last, score, target in groups:
         start, end, held = starts[first], ends[last], kinds[first : last + 1]
+        if _CONTENT not in held:
+            continue
         score = round(float(rescore(start, end) if rescore and _NEGATOR in held else score), 4)
-        if _CONTENT in held and abs(score) > threshold:
+        if abs(score) > (negated_threshold if negated_threshold is not None and _NEGATOR in held else threshold):
             about = target and Target(text[target[0] : target[1]], *target)
             found.append(KeyPhrase(text[start:end], start, end, "positive" if score > 0 else "negative", score, about))
     if len(found) > (most := _FEWEST + len(tokens) // _TOKENS_PER_PHRASE):
