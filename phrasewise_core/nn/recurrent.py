@@ -1,4 +1,4 @@
-"""A bidirectional GRU over padded sequences."""
+"""A gated recurrent unit (GRU) that reads padded sequences in both directions."""
 
 import flax.linen as nn
 import jax
@@ -6,29 +6,62 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 
+class _InputWeights(nn.Module):
+    """The parameters of an `nn.Dense`, as plain arrays that a `lax.scan` can use."""
+
+    @nn.compact
+    def __call__(self, inputs: int, outputs: int) -> tuple[Float[Array, "inputs outputs"], Float[Array, "outputs"]]:
+        return (
+            self.param("kernel", nn.initializers.lecun_normal(), (inputs, outputs), jnp.float32),
+            self.param("bias", nn.initializers.zeros, (outputs,), jnp.float32),
+        )
+
+
 class BiGRU(nn.Module):
-    """Padding leaves the state as it is, so a sequence's outputs do not depend on how far it is padded."""
+    """Gives each word a vector that sums up the words before it and the words after it.
+
+    Attributes:
+      size: The length of the state in each direction.
+      restart: Whether padding sets the state to zero, so that one column can hold several sequences
+        with a cell of padding between them. Otherwise padding leaves the state as it is. Either way,
+        the outputs at a sequence's words do not depend on how far it is padded.
+    """
 
     size: int
+    restart: bool = False
 
     @nn.compact
     def __call__(
         self, inputs: Float[Array, "time batch inputs"], real: Bool[Array, "time batch"]
     ) -> Float[Array, "time batch 2*size"]:
-        outputs = []
-        for direction in ("forward", "backward"):
-            driven = nn.Dense(3 * self.size, name=f"{direction}_input")(inputs)
-            weights = self.param(direction, nn.initializers.lecun_normal(), (self.size, 3 * self.size))
+        """Reads a batch of sequences.
 
-            def step(state: Array, here: tuple[Array, Array], weights: Array = weights) -> tuple[Array, Array]:
-                (reset, update, new), (old_reset, old_update, old) = (
-                    jnp.split(here[0], 3, 1),
-                    jnp.split(state @ weights, 3, 1),
-                )
-                proposal = jnp.tanh(new + nn.sigmoid(reset + old_reset) * old)
-                state += nn.sigmoid(update + old_update) * here[1][:, None] * (proposal - state)
-                return state, state
+        Args:
+          inputs: A vector for each word. Time is the first axis.
+          real: True at words, and False at padding.
 
-            start = jnp.zeros((inputs.shape[1], self.size))
-            outputs.append(jax.lax.scan(step, start, (driven, real), reverse=direction == "backward")[1])
-        return jnp.concatenate(outputs, axis=-1)
+        Returns:
+          At each word, the state of the forward pass followed by that of the backward pass.
+        """
+        return jnp.concatenate([self._read(inputs, real, way) for way in ("forward", "backward")], axis=-1)
+
+    def _read(
+        self, inputs: Float[Array, "time batch inputs"], real: Bool[Array, "time batch"], direction: str
+    ) -> Float[Array, "time batch size"]:
+        kernel, bias = _InputWeights(name=f"{direction}_input")(inputs.shape[-1], 3 * self.size)
+        recurrent = self.param(direction, nn.initializers.lecun_normal(), (self.size, 3 * self.size), jnp.float32)
+
+        def step(state: Array, here: tuple[Array, Array]) -> tuple[Array, Array]:
+            # The inputs are multiplied here, and not for all steps beforehand, so that the products stay in the
+            # processor's cache.
+            words, present = here
+            reset, update, new = jnp.split(words @ kernel + bias[None], 3, axis=1)
+            old_reset, old_update, old = jnp.split(state @ recurrent, 3, axis=1)
+            proposal = jnp.tanh(new + nn.sigmoid(reset + old_reset) * old)
+            state += nn.sigmoid(update + old_update) * present * (proposal - state)
+            if self.restart:
+                state *= present
+            return state, state
+
+        start = jnp.zeros((inputs.shape[1], self.size), jnp.result_type(inputs, kernel, recurrent))
+        return jax.lax.scan(step, start, (inputs, real[..., None]), reverse=direction == "backward")[1]
