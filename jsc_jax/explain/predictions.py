@@ -18,13 +18,14 @@ from phrasewise_core.explain import key_phrases, pages
 from phrasewise_core.pretrain.phrase_table import MAX_PHRASE_WORDS
 from phrasewise_core.protocols import KeyPhrase
 from phrasewise_core.text import labels, ragged
-from phrasewise_core.text.tokens import tokenise
+from phrasewise_core.text.negators import is_negator
+from phrasewise_core.text.tokens import phrase_words, tokenise
 
 # A unit whose score is nearer to zero than this is neutral.
 NEUTRAL_BAND = 0.15
-# A key phrase is made of units past the first score. It needs more the likelier its text is neutral, unless it is
-# negated. Both were chosen on the dev splits of the marked phrases.
-KEY_SCORE, KEY_SCORE_IF_NEUTRAL = 0.4, 2.0
+# The score that a key phrase needs, and how much more as its text becomes certainly neutral. Negation weakens a
+# phrase, so that has a bound of its own. All were chosen on the dev splits of the marked phrases.
+KEY_SCORE, KEY_SCORE_IF_NEUTRAL, KEY_SCORE_WHEN_NEGATED = 0.4, 2.0, 0.25
 
 
 @dataclasses.dataclass(frozen=True)
@@ -103,9 +104,16 @@ def _agreeing(verdict: Verdict, winners: Int[np.ndarray, "texts"]) -> Int[np.nda
 
 
 def _key_units(found: Prediction, rescore: Callable[[int, int], float]) -> list[KeyPhrase]:
-    spans = [(unit.start, unit.end, unit.score) for unit in found.phrases if abs(unit.score) > KEY_SCORE]
+    spans = [
+        (unit.start, unit.end, unit.score)
+        for unit in found.phrases
+        if abs(unit.score) > KEY_SCORE
+        or (unit.label != "neutral" and any(map(is_negator, phrase_words(unit.text, "tweet"))))
+    ]
     threshold = KEY_SCORE + KEY_SCORE_IF_NEUTRAL * found.probabilities.get("neutral", 0.0)
-    return key_phrases.select(found.text, spans, threshold, tidy=True, rescore=rescore, negated_threshold=KEY_SCORE)
+    return key_phrases.select(
+        found.text, spans, threshold, tidy=True, rescore=rescore, negated_threshold=KEY_SCORE_WHEN_NEGATED
+    )
 
 
 def _add_key_phrases(

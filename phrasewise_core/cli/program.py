@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 
-from phrasewise_core import __version__
+from phrasewise_core import __version__, versions
 from phrasewise_core.cli.flags import Call, Command, parse
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import console, interrupts
@@ -73,10 +73,12 @@ def _prepare(command: Command, call: Call) -> None:
         elif call.flags.platform != "cpu":
             call.refuse("platform", "on this command, which always runs on the CPU")
     if command.computes:
-        hosts = ("coordinator", "process_count", "process_id") if "coordinator" in call.flags else ()
         if not call.given("coordinator process_count"):
             call.refuse("process_id", "without --process_count")
-        devices.start(call.flags.platform, catalogue.cache_dir() / "xla", *(call.flags[flag].value for flag in hosts))
+        # Without a coordinator, a sweep's processes share its runs and never talk to each other.
+        joins = "coordinator" in call.flags and (call.flags.coordinator or "workers" not in call.flags)
+        hosts = [call.flags[flag].value for flag in ("coordinator", "process_count", "process_id") if joins]
+        devices.start(call.flags.platform, catalogue.cache_dir() / "xla", *hosts)
     _import_users_files(call.flags["import"].value)
 
 
@@ -141,7 +143,7 @@ def main(program: str, commands: Mapping[str, Command], words: Sequence[str] | N
       The exit status: 0, 2 for a mistake that the user can mend, or 128 plus the signal that stopped it.
     """
     try:
-        with interrupts.never_lost():
+        with interrupts.never_lost(), versions.mismatch_explained():
             console.show_logs()
             gc.set_threshold(100_000)  # Imports and batches make many objects and few cycles.
             if isinstance(sys.stdout, io.TextIOWrapper):
