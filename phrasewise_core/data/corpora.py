@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from phrasewise_core.data import catalogue
-from phrasewise_core.data.tables import TableOptions, open_table, report_skipped
+from phrasewise_core.data.tables import TableOptions, open_table
 from phrasewise_core.errors import UserError
 from phrasewise_core.text import labels
 
 CORPORA = ("tweets", "reviews", "sentiment140", "imdb")
+_MOST_LOGGED_FILES = 10
 
 # A polarity is -1 or 1; 0 for a row without one; None where the file has no labels at all.
 CorpusRow = tuple[str, int | None]
@@ -30,14 +31,15 @@ def corpus_files(name: str) -> list[Path]:
 
 
 def read_corpus(name: str, options: TableOptions | None = None, labelled: bool = True) -> Iterator[CorpusRow]:
-    for path in corpus_files(name):
+    paths = corpus_files(name)
+    for path in paths:
         try:
             if path.suffix == ".zip":
                 rows = _sentiment140(path)
             elif path.name.endswith((".tar.gz", ".tgz")):
                 rows = _imdb(path)
             else:
-                rows = _table(path, options or TableOptions(), labelled)
+                rows = _table(path, options or TableOptions(), labelled, quiet=len(paths) > _MOST_LOGGED_FILES)
             for text, polarity in rows:
                 yield text.replace("<br />", " "), polarity
         except (zipfile.BadZipFile, tarfile.TarError, EOFError) as error:
@@ -63,9 +65,9 @@ def _imdb(path: Path) -> Iterator[CorpusRow]:
                 yield stream.read().decode("utf-8", "replace"), polarities[folder]
 
 
-def _table(path: Path, options: TableOptions, labelled: bool) -> Iterator[CorpusRow]:
+def _table(path: Path, options: TableOptions, labelled: bool, quiet: bool) -> Iterator[CorpusRow]:
     source = "-" if str(path) == "-" else path
-    with open_table(source, options, labelled=bool(options.label_column)) as table:
+    with open_table(source, options, bool(options.label_column or options.label_map), quiet) as table:
         text, label = table.layout.text, table.layout.label
         if label is None or not labelled:
             yield from ((cells[text], None) for _, cells in table.rows)
@@ -82,4 +84,3 @@ def _table(path: Path, options: TableOptions, labelled: bool) -> Iterator[Corpus
                     )
                 signs[raw] = labels.sign(name)
             yield cells[text], signs[raw]
-        report_skipped(table.name, table.skipped)

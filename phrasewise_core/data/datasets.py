@@ -10,13 +10,16 @@ from phrasewise_core.data import catalogue
 from phrasewise_core.data.corpora import CORPORA, read_corpus
 from phrasewise_core.data.examples import Examples, check_trainable, hold_out, read_examples
 from phrasewise_core.data.tables import TableOptions
+from phrasewise_core.errors import UserError
+from phrasewise_core.io.console import log
 from phrasewise_core.io.files import read_lines
-from phrasewise_core.text.labels import FIVE
+from phrasewise_core.text.labels import FIVE, name_labels
 from phrasewise_core.text.seeds import strip_seeds
 
 SAMPLE = Path(__file__).parent / "sample"
 SPLITS = ("train", "dev", "test")
 
+_SPLIT_FILES = ("sst", "semeval2013", "phrases-tweets", "phrases-restaurants")
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _ESCAPE = re.compile("|".join([*_BRACKETS, r"\\[/*]"]))
 
@@ -38,7 +41,7 @@ def detokenise(text: str) -> str:
 def split_file(name: str) -> Path | None:
     """The file behind a name such as `sst:dev`, or None for any other name."""
     source, _, split = name.partition(":")
-    if source in ("sst", "semeval2013", "phrases-tweets", "phrases-restaurants") and split in SPLITS:
+    if source in _SPLIT_FILES and split in SPLITS:
         return catalogue.paths(source)[SPLITS.index(split)]
     return None
 
@@ -48,12 +51,25 @@ def load_examples(name: str, options: TableOptions, marked: bool = False) -> Exa
 
     Args:
       name: A name such as `sst:dev` or `phrases-tweets:train`, or a path.
-      options: How to read a table. Named data sets need none.
+      options: How to read a table. Of these, only `label_map` applies to a named data set.
       marked: Whether to keep rows that have marked spans but no label. Their label is "".
     """
     if "+" in name and not Path(name).exists():
         first, *rest = (load_examples(part, options, marked) for part in name.split("+"))
         return sum(rest, first)
+    found = _named_examples(name, marked)
+    if found is None:
+        return read_examples(name, options, marked)
+    if dataclasses.replace(options, label_map="") != TableOptions():
+        log.warning(f"{name} is read as published. The options for columns and formats apply only to your own files.")
+    if not options.label_map:
+        return found
+    names = name_labels(dict.fromkeys(filter(None, found.labels), 0), options.label_map, name)
+    return dataclasses.replace(found, labels=[names.get(label, "") for label in found.labels])
+
+
+def _named_examples(name: str, marked: bool) -> Examples | None:
+    """The data set with this name, or None if there is none."""
     source, _, split = name.partition(":")
     if path := split_file(name):
         return _treebank_sentences(path) if source == "sst" else read_examples(path, TableOptions(), marked)
@@ -67,7 +83,9 @@ def load_examples(name: str, options: TableOptions, marked: bool = False) -> Exa
     if name in CORPORA:
         rows = [(strip_seeds(text), "positive" if sign > 0 else "negative") for text, sign in read_corpus(name) if sign]
         return _numbered(name, rows)
-    return read_examples(SAMPLE / "texts.tsv" if name == "sample" else name, options, marked)
+    if source in (*_SPLIT_FILES, "products") and not Path(name).is_file():
+        raise UserError(f"{name} is neither a file nor a split. Write {source}:train, {source}:dev or {source}:test.")
+    return read_examples(SAMPLE / "texts.tsv", TableOptions()) if name == "sample" else None
 
 
 def split_examples(

@@ -7,16 +7,18 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from jaxtyping import Bool, Int
 
-from phrasewise_core.data.spans import parse_spans
+from phrasewise_core.data.spans import are_polar, parse_spans
 from phrasewise_core.data.tables import TableOptions, open_table, report_skipped
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.files import PathLike, value_hash
-from phrasewise_core.limits import check_text
+from phrasewise_core.limits import MAX_TEXT_CHARACTERS, check_text
 from phrasewise_core.protocols import Span
 from phrasewise_core.text import labels
 
 _MIN_ROWS = 8
 _MAX_CLASSES = 20
+_DELETED = "not available"  # What SemEval's download script writes for a tweet that is gone.
+_NO_LABEL = frozenset(["NA", "NaN", "nan", "NULL", "null", "#N/A", "<NA>"])  # An empty cell, as programs write one.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -98,39 +100,50 @@ def _squeezed(text: str) -> str:
 
 
 def read_examples(path: PathLike, options: TableOptions, marked: bool = False) -> Examples:
-    """Reads a labelled table. With `marked`, a row that has spans but no label is kept, with the label ""."""
+    """Reads a labelled table into memory, skipping and counting the rows that lack a text or a label.
+
+    Args:
+      path: The file, or `-` for standard input.
+      options: What the user stated about it.
+      marked: Whether to keep a row that has marked spans but no label. Its label is "".
+    """
+    texts, raw, lines = [], [], []
+    spans: list[tuple[Span, ...] | None] = []
+    first_lines: dict[str, int] = {}
     with open_table(path, options, labelled=True) as table:
-        columns = table.layout.columns
-        marks = columns.index("spans") if "spans" in columns else None
-        if table.layout.label is None and marks is not None and not marked:
+        name, layout = table.name, table.layout
+        if layout.label is None and not marked:
             raise UserError(
-                f"{table.name} has marked spans but no label for any whole text, which this model needs. "
+                f"{name} has marked spans but no label for any whole text, which this model needs. "
                 'Give each row a "label".'
             )
-        if table.layout.label is None and marks is None:
-            raise UserError(f"{table.name} has no label column. Name it with --label_column.")
-        texts, raw, lines, spans = [], [], [], []
-        first_lines: dict[str, int] = {}
         for line, cells in table.rows:
-            text = cells[table.layout.text]
-            label = "" if table.layout.label is None else cells[table.layout.label].strip()
-            found = None if marks is None else parse_spans(cells[marks], text, f"{table.name}, line {line}")
-            if text.strip().casefold() == "not available":
+            text, found = cells[layout.text], None
+            label = "" if layout.label is None else cells[layout.label].strip()
+            if layout.spans is not None and (marked or cells[layout.spans] == "[]" or are_polar(cells[layout.spans])):
+                found = parse_spans(cells[layout.spans], text, f"{name}, line {line}")
+            bare = text.strip()
+            if not bare:
+                table.skipped["without a text"] += 1
+            elif len(bare) == len(_DELETED) and bare.casefold() == _DELETED:
                 table.skipped["marked Not Available"] += 1
-            elif not (text.strip() and (label or (marked and found is not None))):
-                table.skipped["without a text or a label"] += 1
+            elif (not label or label in _NO_LABEL) and not (marked and found is not None):
+                table.skipped["without a label"] += 1
             else:
-                texts.append(check_text(text, f"{table.name}, line {line}"))
+                if len(text) > MAX_TEXT_CHARACTERS:
+                    check_text(text, f"{name}, line {line}")
+                texts.append(text)
                 raw.append(label)
                 lines.append(line)
                 spans.append(found)
-                if label:
-                    first_lines.setdefault(label, line)
-    report_skipped(table.name, table.skipped)
+                first_lines.setdefault(label, line)
     if not texts:
-        raise UserError(f"{table.name} has no row with both a text and a label. Check the columns.")
-    names = labels.name_labels(first_lines, options.label_map, table.name) | {"": ""}
-    return Examples(table.name, texts, [names[label] for label in raw], lines, table.skipped, spans)
+        raise UserError(f"{name} has no row with both a text and a label. Check the columns.")
+    unlabelled = {label: "" for label in ("", *_NO_LABEL) if first_lines.pop(label, None)}
+    names = labels.name_labels(first_lines, options.label_map, name) | unlabelled
+    return Examples(
+        name, texts, [names[label] for label in raw], lines, table.skipped, spans if marked or any(spans) else []
+    )
 
 
 def check_trainable(name: str, rows: int, found: set[str]) -> None:

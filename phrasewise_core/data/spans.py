@@ -1,6 +1,7 @@
 """Marked spans: the stretches of a text that people gave a polarity, as JSON Lines files hold them."""
 
 import json
+import re
 from typing import Any
 
 from phrasewise_core.errors import UserError
@@ -8,6 +9,12 @@ from phrasewise_core.protocols import Span
 from phrasewise_core.text import labels
 
 _EXAMPLE = '[{"start": 0, "end": 4, "label": "positive"}]'
+_POLARITY = re.compile(r'"label":\s*"(?i:pos|neg|neu)')
+
+
+def are_polar(cell: str) -> bool:
+    """Whether a `spans` cell marks polarity. Other tools use the same key for names and the like."""
+    return bool(_POLARITY.search(cell))
 
 
 def parse_spans(cell: str, text: str, place: str) -> tuple[Span, ...] | None:

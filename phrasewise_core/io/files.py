@@ -1,5 +1,6 @@
 """Reading text from files and pipes, and writing files atomically."""
 
+import codecs
 import contextlib
 import functools
 import gzip
@@ -7,34 +8,29 @@ import hashlib
 import io
 import json
 import os
-import re
 import sys
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
 from phrasewise_core.errors import UserError
+from phrasewise_core.io.paths import require_local
 from phrasewise_core.limits import MAX_LINE_CHARACTERS
 
 PathLike = str | os.PathLike[str]
 
-_HEAD_BYTES = 1 << 20
-_NOT_TEXT = re.compile("[\x00\udc80-\udcff]")
-
-
-class _Rewound(io.RawIOBase):
-    """A stream with the bytes already taken from it put back, since a pipe cannot seek."""
-
-    def __init__(self, head: bytes, rest: IO[bytes]) -> None:
-        self._head, self._rest = io.BytesIO(head), rest
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        return self._head.readinto(buffer) or self._rest.readinto(buffer)  # type: ignore[attr-defined]
+# The longer marks come first, since UTF-32's begins with UTF-16's.
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+# A decoder works a block ahead of the lines, so it marks bad bytes instead of raising, and the line is found later.
+_UNDECODED = "\udc80"
+codecs.register_error("phrasewise.mark", lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
 
 
 def display_name(path: PathLike) -> str:
@@ -44,6 +40,7 @@ def display_name(path: PathLike) -> str:
 @contextlib.contextmanager
 def open_bytes(path: PathLike) -> Iterator[Any]:
     """Opens a file, or standard input for `-`, and unpacks it if it is gzipped."""
+    require_local(path)
     with contextlib.ExitStack() as stack:
         try:
             stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(open(path, "rb"))
@@ -55,44 +52,73 @@ def open_bytes(path: PathLike) -> Iterator[Any]:
             raise UserError(f"{display_name(path)}: the gzip data is cut off or damaged. Get a fresh copy.") from error
 
 
-def decode_lines(stream: IO[bytes], name: str, encoding: str = "") -> Iterator[str]:
-    """Yields lines, each ending in a line feed but perhaps the last."""
-    from bs4.dammit import UnicodeDammit
+def decode_pieces(stream: Any, name: str, encoding: str | None = None) -> Iterator[str]:
+    """Decodes a stream of bytes, line by line. Every kind of line end becomes a line feed.
 
-    head = stream.read(_HEAD_BYTES)
-    whole_lines = head if len(head) < _HEAD_BYTES else head.rpartition(b"\n")[0]
-    guess = UnicodeDammit(whole_lines, user_encodings=["utf-8", "windows-1252"]).original_encoding
-    encoding = encoding or guess or "utf-8"
+    Args:
+      stream: What `open_bytes` gives.
+      name: The file's name, for messages.
+      encoding: The file's encoding. Without one it is UTF-8, or what a byte-order mark says; nothing is guessed.
+        An empty string also means that the user could have given `--encoding`, which errors then suggest.
+
+    Yields:
+      The lines with their line feeds. One over the limit comes in pieces, which `whole_lines` refuses.
+    """
+    head = stream.peek(4)
+    chosen = encoding or next((kind for mark, kind in _BYTE_ORDER_MARKS.items() if head.startswith(mark)), "utf-8")
     try:
-        text = io.TextIOWrapper(io.BufferedReader(_Rewound(head, stream)), encoding, "surrogateescape")
+        text = io.TextIOWrapper(stream, chosen, "phrasewise.mark")
     except LookupError as error:
-        raise UserError(f"--encoding={encoding} is unknown. Try utf-8 or cp1252.") from error
-    remedy = f"is not {encoding} text. Save the file as UTF-8, or pass --encoding."
+        raise UserError(f"--encoding={encoding} is unknown. Try utf-8, cp1252 or latin-1.") from error
+
+    def refusal(number: int, cause: str, other: str) -> UserError:
+        flag = "" if encoding is None else f", or name its encoding, as in --encoding={other}"
+        return UserError(f"{name}, line {number}: {cause}. Save the file as UTF-8{flag}.")
+
+    number = 1
     try:
-        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS + 2), ""), 1):
-            if len(line) > MAX_LINE_CHARACTERS + 1:
-                raise UserError(
-                    f"{name}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} "
-                    "characters. Put one record on each line."
-                )
-            if "\x00" in line or (not line.isascii() and _NOT_TEXT.search(line)):
-                cause = "holds a NUL character, or " * ("\x00" in line)
-                raise UserError(f"{name}, line {number}: this {cause}{remedy}")
-            yield line.removeprefix("\ufeff")
+        for piece in iter(functools.partial(text.readline, MAX_LINE_CHARACTERS + 2), ""):
+            if "\x00" in piece:
+                raise refusal(number, f"this holds a NUL character, so it is not {chosen} text", "utf-16-le")
+            if not piece.isascii():
+                if _UNDECODED in piece:
+                    before = piece.partition(_UNDECODED)[0][-20:]
+                    cause = f"the bytes after {before!r} are not {chosen}, or the file is cut off there"
+                    raise refusal(number, cause, "latin-1" if chosen == "cp1252" else "cp1252")
+                piece = piece.removeprefix("\ufeff")
+            if piece:
+                yield piece
+            number += piece.endswith("\n")
     except UnicodeError as error:
-        raise UserError(f"{name} {remedy}") from error
+        raise refusal(number, f"this is not {chosen} text ({error})", "utf-16-le") from error
+    finally:
+        if not stream.closed:
+            text.detach()  # The wrapper would otherwise close standard input.
 
 
-def read_lines(path: PathLike, encoding: str = "") -> Iterator[tuple[int, str]]:
-    """Yields each line's number and its text without the line end."""
+def whole_lines(pieces: Iterable[str], name: str) -> Iterator[str]:
+    """Passes on what `decode_pieces` yields, and refuses a line that is over the limit."""
+    for number, line in enumerate(pieces, 1):
+        if len(line) > MAX_LINE_CHARACTERS and len(line.removesuffix("\n")) > MAX_LINE_CHARACTERS:
+            raise UserError(
+                f"{name}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} "
+                "characters. Put one record on each line."
+            )
+        yield line
+
+
+def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[tuple[int, str]]:
+    """Yields each line's number and its text without the line end. `encoding` is as for `decode_pieces`."""
+    name = display_name(path)
     with open_bytes(path) as stream:
-        for number, line in enumerate(decode_lines(stream, display_name(path), encoding), 1):
+        for number, line in enumerate(whole_lines(decode_pieces(stream, name, encoding), name), 1):
             yield number, line.removesuffix("\n")
 
 
 @contextlib.contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yields a scratch path that replaces `path` only if the block ends well."""
+    require_local(path)
     if Path(path).exists() and not Path(path).is_file():
         yield Path(path)  # A device or a named pipe is written to, never replaced.
         return
@@ -112,16 +138,20 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
 
 @contextlib.contextmanager
 def open_output(path: PathLike) -> Iterator[IO[str]]:
-    """Opens a UTF-8 file that appears whole or not at all; no path, or `-`, is standard output."""
+    """Opens a UTF-8 file that appears whole or not at all.
+
+    Args:
+      path: The file, which is gzipped if its name ends in `.gz`. No path, or `-`, is standard output.
+    """
     if str(path) in ("", "-"):
         yield sys.stdout
         sys.stdout.flush()
         return
-    with (
-        atomic_path(path) as scratch,
-        open(scratch, "w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
-    ):
-        yield stream
+    with atomic_path(path) as scratch, open(scratch, "wb") as raw:
+        # Without a name and a time in its header, the same content packs to the same bytes.
+        packed = gzip.GzipFile("", "wb", 6, raw, mtime=0) if str(path).lower().endswith(".gz") else raw
+        with io.TextIOWrapper(packed, "utf-8", "backslashreplace", newline="") as stream:
+            yield stream
 
 
 def write_text(path: PathLike, text: str) -> None:

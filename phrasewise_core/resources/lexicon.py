@@ -9,20 +9,26 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from phrasewise_core.data import records
+from phrasewise_core.data.tables.delimited import split_records
+from phrasewise_core.data.tables.values import Record
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
+from phrasewise_core.io.console import log
 from phrasewise_core.io.files import PathLike, open_output, read_lines
 from phrasewise_core.text import labels
 from phrasewise_core.text.phrase_index import PhraseIndex, Words
 from phrasewise_core.text.tokens import Style, phrase_words
 
 _WORD_SCORES = dict(zip(labels.FIVE, (-2.0, -1.0, 0.0, 1.0, 2.0), strict=True))
-_THOUSANDS = re.compile(r"(?<=\d)[,.\s](?=\d{3}(?!\d))")
+_THOUSANDS = re.compile(r"(?<=\d)(?<!^0)[,.\s](?=\d{3}(?!\d))")
 _HEADINGS = (
     ("phrase", "word", "term", "text", "ngram"),
     ("score", "polarity", "sentiment", "label", "value"),
     ("count", "frequency"),
+)
+_EXPECTED = (
+    "A lexicon's columns are a phrase, a score (a signed number, or positive or negative) and perhaps a whole count. "
+    "Mend the file, or name its columns in a header: phrase, score, count."
 )
 
 
@@ -88,53 +94,95 @@ def write_lexicon(entries: Iterable[Entry], path: PathLike) -> None:
 
 
 def _score(cell: str) -> float:
-    try:
-        return float(cell.replace(",", ".").replace("−", "-"))
-    except ValueError:
-        return _WORD_SCORES.get(labels.fold(cell), math.nan)
+    """A number, or the score of a class such as `positive`. NaN for anything else."""
+    number = labels.number_in(cell)
+    return _WORD_SCORES.get(labels.standard_name(cell) or "", math.nan) if number is None else number
 
 
-def _cells(path: PathLike) -> Iterator[records.Record]:
-    """The rows under the first separator that gives most of them a score."""
+def _cells(path: PathLike) -> tuple[list[Record], str]:
+    """The filled rows under the first separator that gives most of them a score, and that separator."""
     lines = [line + "\n" for _, line in read_lines(path)]
 
-    def split(separator: str, lines: list[str]) -> Iterator[records.Record]:
-        return (
-            records.tab_records(lines, 2)
-            if separator == "\t"
-            else records.csv_records(lines, separator, str(path), False)
-        )
-
     def scored(separator: str) -> int:
-        return sum(any(math.isfinite(_score(cell)) for cell in cells[1:]) for _, cells in split(separator, lines[:200]))
+        rows = split_records(lines[:200], separator, 2, str(path), strict=False, spaced=True)
+        return sum(any(math.isfinite(_score(cell)) for cell in cells[1:]) for _, cells in rows)
 
-    for line, cells in split(max("\t;|,", key=scored), lines):
-        if "".join(cells).strip():
-            yield line, [cell.strip() for cell in cells]
+    separator = max("\t;|,", key=scored)
+    rows = split_records(lines, separator, 2, str(path), strict=False, spaced=True)
+    return [(line, [cell.strip() for cell in cells]) for line, cells in rows if "".join(cells).strip()], separator
 
 
-def read_lexicon(path: PathLike) -> list[Entry]:
-    """Reads phrase, score and an optional count, in that order unless a header gives another."""
-    rows = list(_cells(path))
-    columns = [0, 1, 2]
+def _find_header(rows: list[Record]) -> tuple[list[int], list[Record]] | None:
+    """The columns of the phrase, the score and the count (-1 if it has none), and the rows below the header."""
     for place, (_, cells) in enumerate(rows[:20]):
         found = [next((n for n, cell in enumerate(cells) if labels.fold(cell) in names), -1) for names in _HEADINGS]
         if min(found[:2]) >= 0:
-            columns, rows = found, rows[place + 1 :]
-            break
+            return found, rows[place + 1 :]
+    return None
+
+
+def _are_associations(rows: list[Record]) -> bool:
+    """Whether rows are a word, a category and 0 or 1 for whether they go together, as in NRC's emotion lexicon."""
+    flags = {cells[2] if len(cells) == 3 and labels.number_in(cells[1]) is None else "" for _, cells in rows}
+    return "0" in flags and flags <= {"0", "1"}
+
+
+def _headerless_count(cells: list[str]) -> str:
+    """The count of a row without a header. One that is no whole number makes the row an error."""
+    rest = cells[2:]
+    while rest and not rest[-1]:
+        rest.pop()
+    if len(rest) == 2 and all(cell.isdecimal() and len(cell) < 10 for cell in rest):
+        return str(sum(map(int, rest)))  # NRC's PMI lexicons count positive and negative texts apart.
+    if len(rest) == 2 and rest[1].startswith("["):
+        return ""  # VADER's has the spread of its ratings, and then the ratings.
+    return "|".join(rest)
+
+
+def read_lexicon(path: PathLike) -> list[Entry]:
+    """Reads a user's lexicon.
+
+    Args:
+      path: A table of phrase, score and an optional count, in that order unless a header gives another.
+        A score is a number or a class such as `positive`. NRC's and VADER's published layouts are read too.
+
+    Raises:
+      UserError: If a row does not fit, or the scores are plainly something else, such as ids.
+    """
+    rows, separator = _cells(path)
+    header = _find_header(rows)
+    columns, rows = header or ([0, 1, -1], rows)
+    total = len(rows)
+    if columns == [0, 1, -1] and _are_associations(rows):
+        rows = [(line, cells[:2]) for line, cells in rows if cells[2] == "1" and labels.is_standard(cells[1])]
     entries = []
     for line, cells in rows:
         phrase, score, count = (cells[column] if 0 <= column < len(cells) else "" for column in columns)
-        count = _THOUSANDS.sub("", count).removesuffix(".0") or "0"
+        count = _THOUSANDS.sub("", count if header else _headerless_count(cells)).removesuffix(".0") or "0"
         if not (phrase and abs(_score(score)) < 1e30 and count.isdecimal() and len(count) < 10):
-            raise UserError(
-                f"{path}, line {line}: expected a phrase, a score and perhaps a whole count, found "
-                f"{' | '.join(cells)[:80]!r}. Mend the line, or add the header phrase, score, count."
-            )
+            raise UserError(f"{path}, line {line}: found {' | '.join(cells)[:80]!r}. {_EXPECTED}")
         entries.append(Entry(phrase, _score(score), int(count)))
     if not entries:
-        raise UserError(f"{path} has no entries. Write a phrase and its score on each line.")
+        raise UserError(f"{path} has no entries. {_EXPECTED}")
     *others, last = entries
     if labels.fold(last.phrase) == "total" and math.isclose(last.score, sum(entry.score for entry in others)):
         raise UserError(f"{path}, line {rows[-1][0]}: this looks like a row of totals. Remove it, or move it up.")
+    _check_scores(entries, str(path), separator, stated=bool(header))
+    skipped = f"{total - len(entries):,}" + ": they tie no word to a polarity" * (total > len(entries))
+    log.info(f"{path}: phrase from column {columns[0] + 1}, score from column {columns[1] + 1}.")
+    log.info(f"{path}: read {len(entries):,} rows, skipped {skipped}.")
     return entries
+
+
+def _check_scores(entries: list[Entry], name: str, separator: str, stated: bool) -> None:
+    """Refuses ids in the place of phrases or scores, as the treebank's `phrase|id` has, and doubts one-sided scores."""
+    scores = [entry.score for entry in entries]
+    if len(entries) > 1 and all(entry.phrase.isdecimal() for entry in entries):
+        raise UserError(f"{name} has numbers where the phrases should be. {_EXPECTED}")
+    if min(scores) < 0:
+        return
+    could_be_ids = len(set(scores)) == len(scores) and max(scores) > (5 if separator == "|" else 10)
+    if not stated and all(score.is_integer() for score in scores) and (could_be_ids or max(scores) > 100):
+        raise UserError(f"{name}: the second column looks like ids or counts, not scores. {_EXPECTED}")
+    if max(scores) > 0 and len(set(scores)) > 1:
+        log.warning(f"{name}: no score is below 0, so no phrase counts as negative. Centre the scale on 0.")

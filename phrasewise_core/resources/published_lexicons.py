@@ -14,7 +14,8 @@ VADER_TERMS = "VADER's lexicon, rated by crowd workers (Hutto and Gilbert 2014).
 
 def _hu_liu(paths: Sequence[Path]) -> Iterator[Entry]:
     for path, score in zip(paths, (-1.0, 1.0), strict=True):
-        yield from (Entry(line, score) for _, line in read_lines(path) if line.strip() and not line.startswith(";"))
+        lines = read_lines(path, "latin-1")
+        yield from (Entry(line, score) for _, line in lines if line.strip() and not line.startswith(";"))
 
 
 def _mpqa(paths: Sequence[Path]) -> Iterator[Entry]:

@@ -55,12 +55,19 @@ def blank_probabilities(classes: Sequence[str]) -> list[float]:
     return [float(name == "neutral") if "neutral" in classes else 1 / len(classes) for name in classes]
 
 
-def _key(label: str) -> float | str:
+def number_in(cell: str) -> float | None:
+    """The finite number that a cell spells, with a decimal point or comma, or None."""
     try:
-        number = float(label.replace(",", ".").replace("−", "-"))
+        number = float(cell.replace(",", ".").replace("−", "-"))
     except ValueError:
-        return fold(label)
-    return number if math.isfinite(number) else fold(label)
+        return None
+    return number if math.isfinite(number) else None
+
+
+def _key(label: str) -> float | str:
+    """What two spellings of one label have in common."""
+    number = number_in(label)
+    return fold(label) if number is None else number
 
 
 def _parse_map(label_map: str) -> dict[float | str, str]:
@@ -77,6 +84,9 @@ def name_labels(first_lines: dict[str, int], label_map: str, file: str, use_rule
     """
     given = _parse_map(label_map)
     keys = {label: _key(label) for label in first_lines}
+    if use_rules and (unused := [key for key in given if key not in keys.values()]):
+        spelled = ", ".join(f"{key:g}" if isinstance(key, float) else key for key in unused)
+        log.warning(f"{file}: --label_map renames {spelled}, which no row has.")
     numeric = {key for key in keys.values() if isinstance(key, float) and key not in given}
     if numeric:
         alone = use_rules and not given and numeric == set(keys.values())
