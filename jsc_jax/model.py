@@ -8,6 +8,7 @@ from jaxtyping import Float
 
 from jsc_jax.classify.network import Network
 from jsc_jax.classify.pipeline import Pipeline, Verdict
+from jsc_jax.exact import model as exact
 from jsc_jax.explain.predictions import Prediction, explain
 from jsc_jax.features.resources import Knowledge
 from phrasewise_core.io import storage
@@ -84,9 +85,11 @@ def _batches(texts: str | Iterable[str], characters: int) -> Iterator[list[str]]
 classify = Model.classify
 
 
-def load(model: PathLike | None = None) -> Model:
+def load(model: PathLike | None = None) -> Any:
     """Opens a workdir, a model folder or a bundled model by name; by default, the bundled English one."""
     folder = storage.locate(model) if model else storage.BUNDLED / "jsc-english"
+    if storage.read_manifest(folder)["kind"] == exact.KIND:
+        return exact.Model.read(folder)
     manifest = storage.read_manifest(folder, KIND)
     parts = {name: storage.read_part(folder, manifest, name) for name in manifest["parts"]}
     pipeline = Pipeline(

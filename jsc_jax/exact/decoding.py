@@ -1,0 +1,129 @@
+"""From a window's scores to the one cut that is shown, its key phrases and their targets."""
+
+import functools
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int
+
+from jsc_jax.exact import network as nets
+from jsc_jax.exact.network import Network, Scores
+from jsc_jax.exact.windows import PaddedWords
+from jsc_jax.exact.words import CLITIC, CONTENT, FILLER, NEGATOR, PUNCTUATION
+from jsc_jax.segment import semi_markov
+from jsc_jax.segment.semi_markov import FORBIDDEN
+
+# Of cuts that mark the same words, these prefer the likelier units, and then the fewer.
+_UNIT_REWARD, _UNIT_COST = 0.3, 0.1
+_LEAST_SCORE = 1e-3
+
+
+class Reading(NamedTuple):
+    """What the model makes of each word. All but `evidence` matter only where a unit starts.
+
+    Attributes:
+      evidence: What the word adds to each class's logit.
+      sizes: The words in the unit that starts here, or 0 inside a unit.
+      signs: -1 or 1 if that unit is a key phrase, else 0.
+      target_offsets: How many words further on its target starts.
+      target_sizes: The words in its target, or 0 if it has none.
+      marginals: As `signed_marginals` gives them, if asked for.
+    """
+
+    evidence: Float[Any, "*words classes"]
+    sizes: Int[Any, "*words"]
+    signs: Int[Any, "*words"]
+    target_offsets: Int[Any, "*words"]
+    target_sizes: Int[Any, "*words"]
+    marginals: Float[Any, "*words lengths 2"] | None
+
+
+def showable(roles: Int[Array, "words"], lengths: int) -> Bool[Array, "words lengths"]:
+    """The units that may be key phrases.
+
+    One holds a word of content, has no punctuation at either end, does not start inside a contraction,
+    and does not leave a negator standing before it.
+    """
+
+    def has(role: int, back: int = 0) -> Bool[Array, "words"]:
+        return jnp.pad(roles & role > 0, (back, 0))[: len(roles)]
+
+    negated = has(NEGATOR, 1) | has(FILLER, 1) & (has(NEGATOR, 2) | has(FILLER, 2) & has(NEGATOR, 3))
+    opens = ~(has(PUNCTUATION | CLITIC) | negated)
+    closes = ~semi_markov.over_units(has(PUNCTUATION), lengths)
+    return opens[:, None] & closes & (semi_markov.summed_over_units(has(CONTENT).astype(jnp.int32), lengths) > 0)
+
+
+def _gains(
+    marginals: Float[Array, "words lengths 2"],
+    polarity: Float[Array, "words"],
+    verdict: Float[Array, ""],
+    words: PaddedWords,
+    threshold: float,
+) -> Float[Array, "words lengths 2"]:
+    """What showing each unit as negative, or as positive, is expected to gain: its words' chances above `threshold`.
+
+    A window whose label has a sign, `verdict`, shows at least its best unit of that sign.
+    """
+    lengths, kinds = marginals.shape[1], np.array([-1, 1], np.float32)[None, None]
+    gains = semi_markov.summed_over_units(semi_markov.summed_over_words(marginals) - threshold, lengths)
+    gains += _UNIT_REWARD * marginals - _UNIT_COST
+    first, extra = jnp.indices(marginals.shape[:2], sparse=True)
+    usable = showable(words.roles, lengths) & (first + extra < words.length)
+    usable &= True if words.allowed is None else words.allowed[..., 1]
+    agrees = semi_markov.summed_over_units(polarity, lengths)[..., None] * kinds > _LEAST_SCORE
+    gains = jnp.where(usable[..., None] & agrees, gains, FORBIDDEN)
+    # Raising all by the same amount would favour long units, so the best is found by its probability.
+    chances = jnp.where((kinds == verdict) & (gains > FORBIDDEN), gains / (extra + 1)[..., None], FORBIDDEN)
+    lacking = (chances.max() > FORBIDDEN) & (chances.max() <= 0)
+    return jnp.where(lacking & (chances == chances.max()), 1e-3, gains)
+
+
+def _read_window(
+    network: Network, bias: Array, axis: Array, scores: Scores, words: PaddedWords, threshold: float
+) -> Reading:
+    _, marginals = nets.signed_marginals(scores.ranks, words)
+    evidence = nets.word_evidence(marginals, scores.strengths, network.support)
+    verdict = jnp.sign(axis[jnp.argmax(bias + evidence.sum(axis=0))])
+    gains = _gains(marginals, (evidence * axis[None]).sum(axis=1), verdict, words, threshold)
+    plain, signed = nets.plain_scores(words, network.lengths), gains.max(axis=-1)
+    cut = semi_markov.best_segmentation(jnp.maximum(plain, signed), words.length)
+    signs = jnp.where(signed > plain, jnp.where(gains[..., 1] > gains[..., 0], 1, -1), 0)
+    sizes = (cut * jnp.arange(1, network.lengths + 1)[None]).sum(axis=1)
+
+    places = np.arange(len(sizes))
+    offsets = places[None] - places[:, None]
+    possible = (words.roles & CONTENT > 0)[None] & ((offsets < 0) | (offsets >= sizes[:, None]))
+    start = nets.target_logits(scores.pointers, sizes - 1, possible).argmax(axis=1)
+    # A target ends on a word of content, and before its phrase.
+    ends_well = semi_markov.over_units(words.roles & CONTENT > 0, nets.TARGET_WORDS)
+    size = jnp.append(jnp.where(ends_well, scores.pointers.lengths, FORBIDDEN).argmax(axis=1) + 1, 0)[start]
+    size = jnp.where(start < places, jnp.minimum(size, places - start), size)
+    found = sizes, (cut * signs).sum(axis=1), start - places, size
+    return Reading(evidence, *(each.astype(jnp.int16) for each in found), marginals)
+
+
+@functools.partial(jax.jit, static_argnums=(0, 5))
+def read_windows(
+    network: Network,
+    params: Any,
+    words: PaddedWords,
+    axis: Float[Array, "classes"],
+    threshold: float,
+    with_marginals: bool = False,
+) -> Reading:
+    """Reads a batch of windows.
+
+    Args:
+      network: The network.
+      params: Its weights.
+      words: The batch.
+      axis: Turns a score for each class into one signed number.
+      threshold: How probable it must be that a word lies in a signed unit, for it to be shown in one.
+      with_marginals: Whether to return every unit's probabilities too.
+    """
+    scores = network.apply({"params": params}, words)
+    found = jax.vmap(functools.partial(_read_window, network, params["bias"], axis, threshold=threshold))(scores, words)
+    return found if with_marginals else found._replace(marginals=None)

@@ -1,0 +1,230 @@
+"""A trained exact JSC: prediction, and its folder."""
+
+import dataclasses
+import functools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import Mesh
+from jaxtyping import Bool, Float
+
+from jsc_jax.exact.decoding import Reading, read_windows
+from jsc_jax.exact.encoders import ENCODERS
+from jsc_jax.exact.network import Network
+from jsc_jax.exact.predictions import Analysis, Prediction
+from jsc_jax.exact.segmenters import SEGMENTERS
+from jsc_jax.exact.vocabulary import Vocabulary
+from jsc_jax.exact.windows import FEW_WIDTHS, MANY_WIDTHS, Windows
+from jsc_jax.exact.words import WordReader, touched_words
+from phrasewise_core.encoders.transformer import Architecture
+from phrasewise_core.io import storage
+from phrasewise_core.io.files import PathLike
+from phrasewise_core.io.overlap import overlapped
+from phrasewise_core.limits import checked_texts
+from phrasewise_core.nn import devices
+from phrasewise_core.protocols import Span
+from phrasewise_core.text import labels, ragged
+
+KIND = "jsc-exact"
+_BATCH_CHARACTERS = 600_000
+_CELLS, _FEW_CELLS = 2048, 48
+_MANY_WINDOWS = 1500
+
+
+@dataclasses.dataclass(frozen=True)
+class Design:
+    """All that decides a model's shape, as its folder records it.
+
+    Attributes:
+      encoder: The encoder's registered name.
+      encoder_options: The arguments of its class.
+      segmenter: The segmenter's registered name.
+      segmenter_options: Its own keys.
+      max_words: The most words in a unit.
+      unit_size: The width of the layer that composes a unit.
+    """
+
+    encoder: str
+    encoder_options: dict[str, Any]
+    segmenter: str
+    segmenter_options: dict[str, Any]
+    max_words: int
+    unit_size: int
+
+    @property
+    def transformer(self) -> bool:
+        return "architecture" in self.encoder_options
+
+    def network(self, classes: Sequence[str]) -> Network:
+        options = {key: tuple(each) if isinstance(each, list) else each for key, each in self.encoder_options.items()}
+        if self.transformer:
+            options["architecture"] = Architecture(**options["architecture"])
+        signs = [None if name == "neutral" else labels.sign(name) for name in classes]
+        support = tuple((sign in (-1, 0), sign in (0, 1)) for sign in signs)
+        return Network(ENCODERS.find(self.encoder)(**options), support, self.max_words, self.unit_size)
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """Made by `load` or by training.
+
+    Attributes:
+      labels: The names of its classes.
+      design: Its shape.
+      vocabulary: How it spells words.
+      params: The network's weights.
+      threshold: How probable it must be that a word lies in a signed unit, for it to be in a key phrase.
+      resources: The name, hash and terms of what it was made from.
+    """
+
+    labels: tuple[str, ...]
+    design: Design
+    vocabulary: Vocabulary
+    params: Any
+    threshold: float
+    resources: tuple[Mapping[str, str], ...]
+
+    @functools.cached_property
+    def network(self) -> Network:
+        return self.design.network(self.labels)
+
+    @functools.cached_property
+    def _reader(self) -> WordReader:
+        return WordReader(self.vocabulary)
+
+    @functools.cached_property
+    def _placed(self) -> Any:
+        return jax.device_put(self.params)
+
+    def predict(self, texts: str | Iterable[str]) -> list[Prediction]:
+        """One result for each text, in a list even for a single one."""
+        return list(self.predict_stream(texts))
+
+    def predict_stream(self, texts: str | Iterable[str]) -> Iterator[Prediction]:
+        """The same results in order, holding only a batch of texts at a time."""
+        for batch, analysis in overlapped(lambda batch: (batch, self.analyse(batch)), _batches(texts)):
+            yield from analysis.predictions(batch)
+
+    def classify(self, texts: Iterable[str]) -> Iterator[Float[np.ndarray, "texts classes"]]:
+        """The probabilities alone, a batch at a time."""
+        return overlapped(lambda batch: self.analyse(batch).probabilities(), _batches(texts))
+
+    def predict_marked(self, texts: Sequence[str], spans: Sequence[Sequence[Span]]) -> list[Prediction]:
+        """Predicts with each of a text's spans as one unit of the given label. Spans must not overlap."""
+        analysis = self.analyse(list(checked_texts(texts)), spans)
+        analysis.impose(spans)
+        return list(analysis.predictions(texts))
+
+    def cut(self, texts: Sequence[str]) -> tuple[Windows, Bool[np.ndarray, "words lengths 2"] | None]:
+        """The texts' windows, and which of their units the segmenter allows to be plain, and to be signed."""
+        design = self.design
+        windows = Windows.of(self._reader.read(texts), design.transformer)
+        units = SEGMENTERS.find(design.segmenter)(windows, design.max_words, **design.segmenter_options)
+        return windows, None if units is None else np.stack([units, units], axis=-1)
+
+    def analyse(
+        self,
+        texts: Sequence[str],
+        plain: Sequence[Sequence[Span]] = (),
+        with_marginals: bool = False,
+        mesh: Mesh | None = None,
+    ) -> Analysis:
+        """Runs the network on a batch of texts.
+
+        Args:
+          texts: The texts.
+          plain: For each text, spans whose words must stay plain units of their own.
+          with_marginals: Whether to keep every unit's probabilities.
+          mesh: Devices of this host to split the work over.
+        """
+        windows, allowed = self.cut(texts)
+        if any(plain):
+            allowed = _left_plain(windows, allowed, plain, self.design.max_words)
+        count, words, classes = len(windows.lengths), len(windows.words.roles), len(self.labels)
+        found = Reading(
+            np.zeros((words, classes), np.float32),
+            *np.zeros((4, words), np.int32),
+            np.zeros((words, self.design.max_words, 2), np.float32) if with_marginals else None,
+        )
+        fine = count > _MANY_WINDOWS or (self.design.transformer and count > 100)
+        cells, widths = _CELLS if count > 8 else _FEW_CELLS, MANY_WIDTHS if fine else FEW_WIDTHS
+        groups = [
+            windows.group(*batch) for batch in windows.split(np.arange(count), cells, widths, mesh.size if mesh else 1)
+        ]
+        params, padded = self._placed, (windows.pad(group, allowed) for group in groups)
+        if mesh:
+            params, padded = devices.place(params, mesh), (devices.place(each, mesh, 0) for each in padded)
+        axis = np.array([labels.sign(name) for name in self.labels], np.float32)
+        pending = [read_windows(self.network, params, each, axis, self.threshold, with_marginals) for each in padded]
+        for group, reading in zip(groups, pending, strict=True):
+            real = group.cells >= 0
+            places = group.cells[real]
+            for whole, part in zip(found, reading, strict=True):
+                if whole is not None:
+                    whole[places] = np.asarray(part)[real]
+        return Analysis(self.labels, np.asarray(self.params["bias"], float), windows.words, found)
+
+    def _stored_params(self) -> Any:
+        params = jax.tree.map(np.asarray, self.params)
+        if "table" in params["encoder"]:
+            params["encoder"]["table"] = params["encoder"]["table"].astype(np.float16)
+        return params
+
+    def as_stored(self) -> "Model":
+        """The model as it comes back from its folder, which keeps the word table in half precision."""
+        return dataclasses.replace(self, params=_single_precision(self._stored_params()))
+
+    def save(self, folder: PathLike) -> None:
+        """Writes a self-contained model folder."""
+        description = {
+            "labels": self.labels,
+            "oracle": False,
+            "resources": [dict(each) for each in self.resources],
+            "design": dataclasses.asdict(self.design),
+            "threshold": self.threshold,
+        }
+        storage.save(
+            folder, KIND, description, {"network": self._stored_params(), "vocabulary": self.vocabulary.to_arrays()}
+        )
+
+    @classmethod
+    def read(cls, folder: Path) -> "Model":
+        """Opens a model folder."""
+        manifest = storage.read_manifest(folder, KIND)
+        design = Design(**manifest["design"])
+        ENCODERS.find(design.encoder), SEGMENTERS.find(design.segmenter)  # A user's part that is missing is named now.
+        vocabulary = Vocabulary.from_arrays(storage.read_part(folder, manifest, "vocabulary"), not design.transformer)
+        params = _single_precision(storage.read_part(folder, manifest, "network"))
+        classes, resources = tuple(manifest["labels"]), tuple(manifest["resources"])
+        return cls(classes, design, vocabulary, params, manifest["threshold"], resources)
+
+
+def _single_precision(params: Any) -> Any:
+    return jax.tree.map(lambda each: each.astype(np.float32, copy=False), params)
+
+
+def _batches(texts: str | Iterable[str]) -> Iterator[list[str]]:
+    return ragged.batches(checked_texts(texts), _BATCH_CHARACTERS, lambda text: len(text) + 20)
+
+
+def _left_plain(
+    windows: Windows, allowed: np.ndarray | None, spans: Sequence[Sequence[Span]], lengths: int
+) -> Bool[np.ndarray, "words lengths 2"]:
+    """`allowed`, less every unit that touches one of the spans but for its words as plain ones."""
+    words = windows.words
+    places = [
+        (origin + span.start, origin + span.end)
+        for origin, own in zip(words.origins, spans, strict=True)
+        for span in own
+    ]
+    first, end = touched_words(words, *np.array(places).T)
+    under = np.zeros(len(words.roles) + lengths, bool)
+    under[ragged.ranges(first, np.maximum(end - first, 0))] = True
+    touching = np.logical_or.accumulate(np.lib.stride_tricks.sliding_window_view(under, lengths)[:-1], axis=1)
+    allowed = np.stack([np.zeros_like(touching), np.ones_like(touching)], axis=-1) if allowed is None else allowed
+    allowed = allowed & ~touching[..., None]
+    allowed[:, 0, 0] = True
+    return allowed

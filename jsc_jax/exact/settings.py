@@ -1,0 +1,52 @@
+"""The config keys of the exact JSC, and their checks. docs/exact.md explains each."""
+
+import copy
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from jsc_jax.exact.encoders import ENCODERS
+from jsc_jax.exact.segmenters import SEGMENTERS
+from phrasewise_core.runs import configuration
+from phrasewise_core.runs.configuration import POSITIVE, SHARE, Rule, one_of
+
+BEAM = "beam"  # The paper's own path, which has other keys.
+
+_DEFAULTS: dict[str, Any] = {
+    "segmenter": BEAM,
+    "encoder": {"kind": "gru", "pretrained": "", "word_size": 128, "min_count": 2, "learning_rate": 1e-2},
+    "exact": {
+        "max_words": 6,
+        "unit_size": 32,
+        "threshold": 0.4,
+        "passes": 2.0,
+        "batch_words": 1024,
+        "learning_rate": 2e-3,
+        "dropout": 0.2,
+        "span_weight": 0.5,
+        "target_weight": 0.25,
+        "unit_cost": 0.0,
+    },
+}
+# What the keys of this path start with.
+PREFIXES = ("encoder.", "exact.", "options.encoder.", "options.segmenter.")
+
+
+def add_keys(config: ConfigDict) -> None:
+    """Adds this path's keys to a default config, with those of every registered encoder and segmenter."""
+    config.update(copy.deepcopy(_DEFAULTS))
+    configuration.add_part_keys(config, ENCODERS)
+    configuration.add_part_keys(config, SEGMENTERS)
+
+
+def rules() -> dict[str, Rule]:
+    """What each value must be."""
+    positive = ["encoder.word_size", "encoder.min_count", "options.encoder.gru.size", "options.encoder.gru.layers"]
+    positive += [f"exact.{key}" for key in ("unit_size", "passes", "batch_words", "learning_rate")]
+    return {
+        **dict.fromkeys(positive, POSITIVE),
+        **dict.fromkeys(["exact.threshold", "exact.dropout"], SHARE),
+        "exact.max_words": (lambda value: 1 <= value <= 12, "from 1 to 12"),
+        "segmenter": one_of((BEAM, *SEGMENTERS)),
+        "encoder.kind": one_of(ENCODERS),
+    }

@@ -1,0 +1,111 @@
+"""Cutting long texts into windows, and grouping windows of like length into padded batches."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Int, Shaped
+
+from jsc_jax.exact.words import STOP, Words
+from phrasewise_core.text import ragged
+
+WINDOW_WORDS = 48
+# Every width is a program to compile, so a few texts get few widths and many texts little padding.
+FEW_WIDTHS = (16, 48, 128, 320)
+MANY_WIDTHS = (8, 12, 16, 20, 24, 28, 32, 40, 48, 64, 128, 320)
+
+
+class PaddedWords(NamedTuple):
+    """A batch of windows as the network takes it.
+
+    Attributes:
+      pieces: Each word's rows in the encoder's table, padded with -1.
+      roles: Each word's bits, such as `NEGATOR`.
+      length: Each window's number of real words.
+      allowed: Whether each unit may be a plain one, and whether it may carry sentiment. None allows
+        every unit to carry sentiment, and single words to be plain.
+    """
+
+    pieces: Int[Any, "*windows words most"]
+    roles: Int[Any, "*windows words"]
+    length: Int[Any, "*windows"]
+    allowed: Bool[Any, "*windows words lengths 2"] | None = None
+
+
+class Group(NamedTuple):
+    """The windows of one batch. `cells` gives the word at each place of the padded batch, and -1 for padding."""
+
+    windows: Int[np.ndarray, "kept"]
+    cells: Int[np.ndarray, "height width"]
+
+    def take(self, values: Shaped[np.ndarray, "words *rest"], fill: float = 0) -> Shaped[np.ndarray, "h w *rest"]:
+        """Lays out a value of each word as the batch has it."""
+        padded = values.take(self.cells, axis=0)
+        padded[self.cells < 0] = fill
+        return padded
+
+
+def _cut_lengths(stops: Bool[np.ndarray, "words"]) -> Iterator[int]:
+    """The lengths of one long text's windows. Each ends with a sentence, if one ends in its last two thirds."""
+    while len(stops) > WINDOW_WORDS:
+        last = max(np.flatnonzero(stops[:WINDOW_WORDS]), default=0) + 1
+        length = last if last > WINDOW_WORDS // 3 else WINDOW_WORDS
+        yield length
+        stops = stops[length:]
+    yield len(stops)
+
+
+@dataclasses.dataclass(frozen=True)
+class Windows:
+    """Runs of at most 48 words that the network reads one by one. A text without a word has none.
+
+    `room` is the width that a window needs: its words or, for a transformer, its pieces and two more.
+    """
+
+    words: Words
+    owners: Int[np.ndarray, "windows"]
+    first: Int[np.ndarray, "windows"]
+    lengths: Int[np.ndarray, "windows"]
+    room: Int[np.ndarray, "windows"]
+
+    @classmethod
+    def of(cls, words: Words, by_pieces: bool) -> "Windows":
+        starts = ragged.starts(words.counts)
+        cuts = [starts[words.counts > 0]]
+        for text in np.flatnonzero(words.counts > WINDOW_WORDS):
+            stops = words.roles[starts[text] :][: words.counts[text]] & STOP > 0
+            cuts.append(starts[text] + np.cumsum(list(_cut_lengths(stops))[:-1]))
+        first = np.sort(np.concatenate(cuts))
+        lengths = room = np.diff(first, append=len(words.roles))
+        if by_pieces and len(first):
+            room = np.add.reduceat((words.pieces >= 0).sum(axis=1), first) + 2
+        return cls(words, np.searchsorted(starts, first, "right") - 1, first, lengths, room)
+
+    def split(
+        self, chosen: Int[np.ndarray, "n"], cells: int, widths: Sequence[int], multiple: int = 1
+    ) -> list[tuple[Int[np.ndarray, "kept"], int, int]]:
+        """Parts windows into batches of like length, and gives each batch's windows, height and width.
+
+        Args:
+          chosen: The windows' numbers.
+          cells: About how many words a padded batch holds.
+          widths: The widths to choose from, rising.
+          multiple: What every height is a multiple of: the number of devices.
+        """
+        order, batches = chosen[np.argsort(-self.room[chosen], kind="stable")], []
+        while len(order):
+            width = next(width for width in widths if width >= self.room[order[0]])
+            height = ragged.round_up(cells // width, multiple)
+            batches.append((order[:height], height, width))
+            order = order[height:]
+        return batches
+
+    def group(self, windows: Int[np.ndarray, "kept"], height: int, width: int) -> Group:
+        first, lengths = (ragged.pad_rows(each[windows], height)[:, None] for each in (self.first, self.lengths))
+        return Group(windows, np.where(np.arange(width) < lengths, first + np.arange(width), -1))
+
+    def pad(self, group: Group, allowed: Bool[np.ndarray, "words lengths 2"] | None) -> PaddedWords:
+        length = (group.cells >= 0).sum(axis=1, dtype=np.int32)
+        pieces, roles = group.take(self.words.pieces, -1), group.take(self.words.roles)
+        return PaddedWords(pieces, roles, length, None if allowed is None else group.take(allowed))

@@ -1,0 +1,48 @@
+"""Training either kind of JSC: the paper's, on a beam of candidates, or the exact one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ml_collections import ConfigDict
+
+from jsc_jax.config import complete, get_config
+from jsc_jax.exact import settings
+from jsc_jax.exact.model import KIND
+from phrasewise_core.errors import UserError
+from phrasewise_core.io import storage
+from phrasewise_core.io.files import PathLike
+from phrasewise_core.runs.configuration import flatten
+
+_SHARED = ("seed", "init", "data", "rounds", "segmenter")
+
+
+def is_exact(config: ConfigDict) -> bool:
+    """Whether a complete config trains the exact JSC. A key that only the other kind reads must have its default."""
+    exact = config.segmenter != settings.BEAM
+    exact |= bool(config.init) and storage.read_manifest(storage.locate(config.init))["kind"] == KIND
+    default = flatten(get_config())
+    for key, value in flatten(config).items():
+        if (
+            value != default.get(key, value)
+            and not key.startswith(_SHARED)
+            and key.startswith(settings.PREFIXES) != exact
+        ):
+            remedy = "Leave it out" if exact else "Add --config.segmenter=exact, or leave it out"
+            raise UserError(f"config.{key} does nothing in {'the exact' if exact else 'the beam'} JSC. {remedy}.")
+    return exact
+
+
+def train_and_evaluate(config: ConfigDict, workdir: PathLike) -> dict[str, Any]:
+    """Trains, or resumes, in `workdir`, and returns what `results.json` holds."""
+    if is_exact(config := complete(config)):
+        from jsc_jax.teach import experiment, run
+
+        return run.train_on(config, experiment.load_data(config), workdir)
+    from jsc_jax.train import run as beam_run
+
+    return beam_run.train_and_evaluate(config, workdir)
+
+
+def train_each(configs: Sequence[ConfigDict], workdirs: Sequence[PathLike]) -> list[dict[str, Any]]:
+    """Trains one run after another, for a sweep."""
+    return [train_and_evaluate(config, workdir) for config, workdir in zip(configs, workdirs, strict=True)]
