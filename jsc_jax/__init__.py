@@ -8,18 +8,25 @@ if TYPE_CHECKING:
     from jsc_jax.config import get_config
     from jsc_jax.estimator import JSCClassifier
     from jsc_jax.explain.predictions import Candidate, Phrase, Prediction
+    from jsc_jax.features.blocks import Dense, Sparse
+    from jsc_jax.features.builtin import FEATURES
     from jsc_jax.model import Model, load
+    from jsc_jax.segment.lattice import Lattice
     from jsc_jax.segment.ranker import PaddedCandidates, marginal_loss, ranker_step, score
     from jsc_jax.train.padded_candidates import pad_candidates
     from jsc_jax.train.run import train_and_evaluate
 
 __all__ = [
+    "FEATURES",
     "Candidate",
+    "Dense",
     "JSCClassifier",
+    "Lattice",
     "Model",
     "PaddedCandidates",
     "Phrase",
     "Prediction",
+    "Sparse",
     "get_config",
     "load",
     "marginal_loss",
@@ -34,6 +41,9 @@ __getattr__, __dir__ = lazy_exports(
     {
         "config": ["get_config"],
         "estimator": ["JSCClassifier"],
+        "features.blocks": ["Dense", "Sparse"],
+        "features.builtin": ["FEATURES"],
+        "segment.lattice": ["Lattice"],
         "train.padded_candidates": ["pad_candidates"],
         "model": ["Model", "load"],
         "explain.predictions": ["Candidate", "Phrase", "Prediction"],

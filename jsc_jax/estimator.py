@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
 from jsc_jax.config import complete, get_config
 from jsc_jax.model import classify, load
@@ -27,10 +28,48 @@ def _texts(given: Iterable[str]) -> list[str]:
     return list(checked_texts(given))
 
 
-class JSCClassifier(ClassifierMixin, BaseEstimator):
-    """`config` is a config's name or file, and `changes` sets its dotted keys. An argument left None keeps its value.
+def _labels(given: Any) -> np.ndarray:
+    """The labels as an array. Missing, continuous or mixed ones are refused, as by scikit-learn's own classifiers."""
+    if given is None:
+        raise UserError("JSCClassifier requires y to be passed, but the target y is None.")
+    # NumPy would turn a NaN among strings into the label "nan".
+    if any(label is None or label != label for label in np.asarray(given, object).flat):
+        raise UserError("Input y contains NaN. Drop the rows that have no label.")
+    found = check_array(column_or_1d(given, warn=True), ensure_2d=False, dtype=None, input_name="y")
+    check_classification_targets(found)
+    return found
 
-    `fit` holds out a dev split to choose on, and leaves the trained model in `model_`.
+
+def _class_names(distinct: np.ndarray) -> list[str]:
+    """The model's name for each label. 0 and 1, or -1 and 1, are negative and positive."""
+    names = [str(label) for label in distinct]
+    if set(names) in ({"0", "1"}, {"-1", "1"}, {"-1", "0", "1"}):
+        return list(labels.STANDARD[len(names)])
+    # A model takes `Good` and `good` for one class, and a blank for none, but to scikit-learn each is a class.
+    if len(set(map(labels.fold, names)) - {""}) < len(names):
+        return [f"{number}: {name}" for number, name in enumerate(names)]
+    return names
+
+
+class JSCClassifier(ClassifierMixin, BaseEstimator):
+    """Trains and applies a JSC inside scikit-learn's `Pipeline`, `GridSearchCV` or `cross_val_score`.
+
+    The data comes from `fit` alone, which holds out `data.dev_share` of it to choose C and the round on.
+    An argument that is None leaves the config's value as it is.
+
+    Args:
+      config: A config's name or file, or nothing for the defaults.
+      beam: How many candidates a text has at most.
+      top: How many of them vote.
+      cost: The SVM's C, or 0 to choose it.
+      rounds: How many rounds to train.
+      init: A model to start from.
+      seed: The random seed.
+      changes: Any other keys of the config, such as `{"network.kind": "gru"}`.
+
+    Attributes:
+      classes_: The distinct labels, in the order of `predict_proba`'s columns.
+      model_: The trained `Model`, whose `predict` also gives the phrases.
     """
 
     def __init__(
@@ -49,27 +88,28 @@ class JSCClassifier(ClassifierMixin, BaseEstimator):
         self.init, self.seed, self.changes = init, seed, changes
 
     def fit(self, X: Iterable[str], y: Any) -> "JSCClassifier":
-        texts, y = _texts(X), column_or_1d(y)
+        """Trains on the texts `X` and their labels `y`, which are strings, booleans or whole numbers."""
+        texts, y = _texts(X), _labels(y)
         check_consistent_length(texts, y)
         given = {key: getattr(self, name) for name, key in _KEYS.items() if getattr(self, name) is not None}
         config = complete(get_config(self.config, {**(self.changes or {}), **given}))
-        self.classes_, numbers = np.unique(y, return_inverse=True)
-        names = [str(name) for name in self.classes_]
-        if set(names) in ({"0", "1"}, {"-1", "1"}, {"-1", "0", "1"}):
-            names = list(labels.STANDARD[len(names)])
+        distinct, numbers = np.unique(y, return_inverse=True)
+        names = _class_names(distinct)
         classes = labels.choose_classes(names, 0)
         examples = Examples("The training data", texts, [names[n] for n in numbers], list(range(1, len(texts) + 1)))
         with tempfile.TemporaryDirectory(prefix="phrasewise-") as workdir:
             train_on(config, classes, datasets.split_examples(examples, {}, classes, config.data.dev_share), workdir)
             self.model_ = load(workdir)
-        self._columns = [classes.index(name) for name in names]
+        self.classes_, self._columns = distinct, [classes.index(name) for name in names]
         return self
 
     def predict_proba(self, X: Iterable[str]) -> Float[np.ndarray, "texts classes"]:
+        """Each text's probability of each of `classes_`."""
         check_is_fitted(self)
         return np.concatenate([np.zeros((0, len(self.classes_))), *classify(self.model_, _texts(X))])[:, self._columns]
 
     def predict(self, X: Iterable[str]) -> np.ndarray:
+        """Each text's likeliest label."""
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 

@@ -15,7 +15,10 @@ from phrasewise_core.text.token_arrays import Texts, numbering, numbers
 
 
 def learned_lexicon(model: Model) -> Lexicon:
-    """A phrase's score is its margin as a text of one unit, less that of the median phrase."""
+    """Lists every word and phrase that a model knows, with its polarity, for `jsc-jax lexicon`.
+
+    A phrase's score is the margin towards positive of a text that is only that phrase, less the median of all scores.
+    """
     axis = polarity_axis(model.labels)
     if axis is None:
         raise UserError(f"The classes {', '.join(model.labels)} have no polarity. Give a model of sentiment.")

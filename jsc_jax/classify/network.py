@@ -1,4 +1,4 @@
-"""A reader with its weights, and the padded batches that it takes."""
+"""Applying a neural classifier to candidates: its weights, and the padded batches that it takes."""
 
 import dataclasses
 import functools
@@ -20,7 +20,15 @@ _WINDOW, _CELLS = 64, 2048
 
 @dataclasses.dataclass(frozen=True)
 class Windows:
-    """Candidates cut into runs of at most 64 units, with the inputs of each distinct unit."""
+    """Candidates cut into windows of at most 64 units, so that few shapes compile however long a text is.
+
+    Attributes:
+      numbers: Each distinct unit's pretrained vector.
+      words: The rows of its words in the learned table, and -1 past its end.
+      units: The units of all windows, end to end.
+      owners: The candidate that each window is part of.
+      lengths: How many units each window has.
+    """
 
     numbers: Float[np.ndarray, "units numbers"]
     words: Int[np.ndarray, "units 5"]
@@ -42,6 +50,7 @@ class Windows:
         return ragged.starts(self.lengths)
 
     def batch(self, rows: Int[np.ndarray, "batch"], height: int, width: int) -> Units:
+        """The windows of these numbers, padded to `height` windows of `width` units."""
         units = ragged.pad_ragged(self.units, self._starts[rows], self.lengths[rows], height, width).T
         real = np.arange(width)[:, None] < ragged.pad_rows(self.lengths[rows], height)
         return Units(self.numbers.take(units, axis=0), self.words.take(units, axis=0), real)
@@ -54,7 +63,15 @@ def _logits(reader: Reader, params: Any, units: Units) -> Float[Array, "batch cl
 
 @dataclasses.dataclass(frozen=True)
 class Network:
-    """`ranks` gives each word of the vectors its row in the learned table, where the rare ones share row 0."""
+    """A neural classifier with its weights.
+
+    Attributes:
+      kind: One of `READERS`.
+      size: The width of its hidden layer.
+      weight: The factor on its margins, where they add to the SVM's.
+      ranks: For each word of the vectors, its row in the learned table. The rare words share row 0.
+      params: Flax's parameters.
+    """
 
     kind: str
     size: int
@@ -63,6 +80,7 @@ class Network:
     params: Any
 
     def reader(self, classes: int = 0) -> Reader:
+        """The Flax module. `classes` is needed only while there are no parameters."""
         return READERS[self.kind](self.size, int(self.ranks.max()) + 1, classes or len(self.params["head"]["bias"]))
 
     def margins(self, candidates: Candidates, knowledge: Knowledge) -> Float[np.ndarray, "candidates classes"]:

@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
-from phrasewise_core.nn import noise
 from phrasewise_core.nn.recurrent import BiGRU
 
 _WORD_SIZE = 32
@@ -16,7 +15,13 @@ _RECONSTRUCTION_WEIGHT = 0.2
 
 
 class Units(NamedTuple):
-    """`words` holds each unit's rows in the learned word table, and -1 past its end."""
+    """A padded batch of candidates, as a network reads them.
+
+    Attributes:
+      numbers: Each unit's pretrained vector.
+      words: The rows of its words in the learned table, and -1 past its end.
+      real: False for padding.
+    """
 
     numbers: Float[Any, "time batch numbers"]
     words: Int[Any, "time batch 5"]
@@ -24,24 +29,30 @@ class Units(NamedTuple):
 
 
 class Reader(nn.Module):
-    """A unit is its pretrained vector and the sum of its words' learned ones."""
+    """The base of the neural classifiers. It gives each unit its pretrained vector and its words' learned ones.
+
+    Attributes:
+      size: The width of the hidden layer.
+      words: The rows of the learned word table.
+      classes: How many logits to give.
+    """
 
     size: int
     words: int
     classes: int
 
     def read(self, inputs: Array, real: Array, drop: Callable[[Array], Array]) -> tuple[Array, Float[Array, "batch"]]:
+        """Sums up each candidate in one vector, and gives any loss of the reader's own. `drop` applies dropout."""
         raise NotImplementedError
 
     @nn.compact
     def __call__(
-        self, units: Units, dropout: tuple[Array, Array] | None = None
+        self, units: Units, dropout: float = 0.0
     ) -> tuple[Float[Array, "batch classes"], Float[Array, "batch"]]:
-        def drop(values: Array) -> Array:
-            places = jnp.arange(values[..., 0].size).reshape(values.shape[:-1])
-            return noise.dropout(values, places, dropout[0], dropout[1] + values.shape[-1]) if dropout else values
-
-        table = self.param("table", nn.initializers.normal(0.01), (self.words * _WORD_SIZE,)).reshape(self.words, -1)
+        """Gives the logits and the reader's own loss. A `dropout` above 0 needs Flax's `dropout` random stream."""
+        drop = nn.Dropout(dropout, deterministic=False)
+        start = nn.initializers.normal(0.01, jnp.float32)
+        table = self.param("table", start, (self.words * _WORD_SIZE,)).reshape(self.words, -1)
         learned = sum(table[rows] * (rows >= 0)[..., None] for rows in jnp.moveaxis(units.words, -1, 0))
         summary, own_loss = self.read(drop(jnp.concatenate([units.numbers, learned], axis=-1)), units.real, drop)
         return nn.Dense(self.classes, name="head")(drop(summary)), own_loss

@@ -1,4 +1,4 @@
-"""From texts to candidates, their ranking, their margins and the vote."""
+"""The steps of a prediction: propose candidates, rank them, classify the best few, and let those vote."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -20,7 +20,14 @@ NO_KEYS = np.zeros(0, np.uint64)
 
 
 class Batch(NamedTuple):
-    """All that is known of some texts before any weight is applied."""
+    """Some texts' candidates and features: all that is known of them before any weight is applied.
+
+    Attributes:
+      candidates: The beam's cuts.
+      grid: The numbers of each text's candidates, padded with -1.
+      for_ranker: The ranker's features.
+      for_classifier: The SVM's features.
+    """
 
     candidates: Candidates
     grid: Int[np.ndarray, "texts beam"]
@@ -29,7 +36,14 @@ class Batch(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """The candidates that voted, each text's best first."""
+    """How a batch's labels came about.
+
+    Attributes:
+      voters: The candidates that voted, each text's best first.
+      scores: The ranker's score of each.
+      margins: The classifier's margins for each. A candidate votes for its largest.
+      ballot: The count of the votes.
+    """
 
     voters: Candidates
     scores: Float[np.ndarray, "voters"]
@@ -39,7 +53,20 @@ class Verdict(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Pipeline:
-    """`beam` is the paper's N and `top` its K. `keys` names the sparse rows of `weights`."""
+    """A JSC's settings and weights, with the steps that apply them.
+
+    Attributes:
+      knowledge: The phrase table, vectors and lexicons.
+      beam: The paper's N: how many candidates a text has at most.
+      top: The paper's K: how many of them vote.
+      ranker: One of `RANKERS`.
+      ranker_features: Names of features, or of groups of them.
+      classifier_features: The same for the SVM.
+      keys: The sorted hashes of the sparse features, which have the last rows of `weights`.
+      ranker_weights: The weights of eq. 2.
+      weights: The SVM's weights.
+      network: A neural classifier whose margins add to the SVM's, or None.
+    """
 
     knowledge: Knowledge
     beam: int
@@ -52,14 +79,23 @@ class Pipeline:
     weights: Float[np.ndarray, "features classes"]
     network: Network | None
 
+    def __post_init__(self) -> None:
+        for name in builtin.expand([*self.ranker_features, *self.classifier_features]):
+            builtin.FEATURES.find(name)  # A user's feature that is not registered yet fails on loading, not later.
+
     def prepare(self, texts: Sequence[str]) -> Batch:
+        """Runs the beam search on `texts`, and computes their features."""
         candidates = beam_search(self.knowledge.lattice(texts), self.beam)
         blocks = builtin.compute(candidates.lattice, self.knowledge, self.ranker_features, self.classifier_features)
         bound = Features.of(blocks[0], NO_KEYS, len(texts)), Features.of(blocks[1], self.keys, len(texts))
         return Batch(candidates, candidates.grid(self.beam), *bound)
 
     def rank(self, batch: Batch) -> tuple[Int[np.ndarray, "texts top"], Float[np.ndarray, "candidates"]]:
-        """Each text's best candidates, padded with -1, and all scores. A tie keeps the beam's order."""
+        """Orders each text's candidates by the ranker. A tie keeps the beam's order.
+
+        Returns:
+          The numbers of each text's `top` candidates, best first and padded with -1, and every candidate's score.
+        """
         candidates = batch.candidates
         if self.ranker == "fewest_units":
             scores = -candidates.counts.astype(np.float32)
@@ -76,6 +112,7 @@ class Pipeline:
         return margins + self.network.margins(candidates, self.knowledge) if self.network else margins
 
     def decide(self, batch: Batch) -> Verdict:
+        """Lets each text's best candidates vote (§4.3)."""
         best, scores = self.rank(batch)
         voters = batch.candidates.select(best[best >= 0])
         margins = self.margins(batch.for_classifier, voters)
@@ -85,7 +122,7 @@ class Pipeline:
 def linear_margins(
     found: Features, weights: Float[np.ndarray, "features classes"], candidates: Candidates
 ) -> Float[np.ndarray, "candidates classes"]:
-    """Two classes have opposite weights, so only one's margins are computed."""
+    """The SVM's margins. Two classes have opposite weights, so only the second's are computed."""
     if weights.shape[1] == 2:
         return found.times(weights[:, 1:], candidates) * np.array([-1, 1], np.float32)
     return found.times(weights, candidates)

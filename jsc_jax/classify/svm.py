@@ -24,7 +24,14 @@ Errors = Callable[[Design, Any], tuple[Float[Array, "texts top"], Any]]
 
 
 class Problem(NamedTuple):
-    """The weights are `centre + spread * u`, and the penalty is on `u`. A plain SVM has 0 and 1 for these."""
+    """Where the solver starts and stops, and what its penalty is: `½‖(w - centre) / spread‖²`.
+
+    Attributes:
+      start: The first weights.
+      centre: Zeros for a plain SVM, or the weights of a model that is being tuned.
+      spread: Ones for a plain SVM, or NBSVM's log-count ratios.
+      tolerance: The solver stops when a step lowers the objective by less than this share.
+    """
 
     start: Float[Any, "features"]
     centre: Float[Any, "features"]
@@ -37,6 +44,7 @@ def _total(value: Any) -> Any:
 
 
 def _forward(chunk: Design, weights: Vector) -> Float[Array, "texts top"]:
+    """`X weights` for one chunk of texts."""
     texts, top, size = chunk.dense.shape
     found = weights.at[chunk.tiles].get(mode="promise_in_bounds", wrap_negative_indices=False).sum(axis=1)
     sparse = jax.ops.segment_sum(found, chunk.slots, texts * (top + 1), mode="promise_in_bounds").reshape(texts, -1)
@@ -65,7 +73,8 @@ def _backward(design: Design, rows: Any, errors_of: Errors, size: int) -> tuple[
         sparse = total[1].at[chunk.tiles].add(by_slot[:, None], mode="promise_in_bounds", wrap_negative_indices=False)
         return (total[0] + errors.reshape(-1) @ chunk.dense.reshape(errors.size, -1), sparse), other
 
-    (dense, sparse), others = _over_chunks(design, rows, visit, (jnp.zeros(design.dense.shape[-1]), jnp.zeros(size)))
+    zeros = jnp.zeros(design.dense.shape[-1], jnp.float32), jnp.zeros(size, jnp.float32)
+    (dense, sparse), others = _over_chunks(design, rows, visit, zeros)
     return jnp.concatenate([dense, sparse[len(dense) :]]), others
 
 
@@ -74,23 +83,25 @@ def _column_sums(design: Design, rows: Rows, size: int) -> Vector:
 
 
 def _preconditioner(design: Design, curvature: Rows, spread: Vector) -> Callable[[Vector], Vector]:
+    """A rough inverse of the Hessian: exact for the dense features' block, and the diagonal elsewhere."""
     size = design.dense.shape[-1]
 
     def visit(chunk: Design, curvature: Array, total: Array) -> tuple[Array, None]:
         weighted = (chunk.dense * jnp.sqrt(curvature)[..., None]).reshape(-1, size)
         return total + weighted.T @ weighted, None
 
-    block, _ = _over_chunks(design, curvature, visit, jnp.zeros((size, size)))
+    block, _ = _over_chunks(design, curvature, visit, jnp.zeros((size, size), jnp.float32))
     diagonal = _column_sums(design, curvature, len(spread))
     block *= spread[:size, None] * spread[None, :size]
     # The extra on the diagonal outweighs float32's rounding, so that the factorisation cannot fail.
     factor = jax.scipy.linalg.cho_factor(block + jnp.diag(1 + 1e-4 * jnp.diag(block)))
-    inverse, diagonal = jax.scipy.linalg.cho_solve(factor, jnp.eye(size)), (1 + spread**2 * diagonal)[size:]
+    inverse = jax.scipy.linalg.cho_solve(factor, jnp.eye(size, dtype=jnp.float32))
+    diagonal = (1 + spread**2 * diagonal)[size:]
     return lambda vector: jnp.concatenate([inverse @ vector[:size], vector[size:] / diagonal])
 
 
 def _newton_step(design: Design, curvature: Rows, spread: Vector, gradient: Vector, ease: Any) -> tuple[Vector, Rows]:
-    """The step, and how it moves the margins."""
+    """Solves for Newton's step by conjugate gradients, preconditioned by `ease`. Also gives the margins' change."""
 
     def conjugate(carry: Any) -> Any:
         count, step, moved, residual, direction, size = carry
@@ -127,7 +138,7 @@ def _solve(design: Design, signs: Rows, costs: Rows, problem: Problem) -> tuple[
     def objective(offset: Vector, margins: Rows) -> Array:
         return offset @ offset / 2 + _total(jnp.sum(costs * slack(margins) ** 2))
 
-    ease = _preconditioner(design, 2 * costs * jnp.maximum(slack(margins) > 0, 0.1), spread)
+    ease = _preconditioner(design, 2 * costs * jnp.maximum(slack(margins) > 0, jnp.float32(0.1)), spread)
 
     def newton(carry: Any) -> Any:
         count, offset, margins, value, _ = carry
@@ -158,14 +169,25 @@ def _sharded(function: Callable[..., Any], mesh: Mesh, split_arguments: int) -> 
 
 @functools.partial(jax.jit, static_argnums=0)
 def solve(mesh: Mesh, design: Design, signs: Rows, costs: Rows, problem: Problem) -> tuple[Float[Array, "f"], Array]:
-    """The weights and the objective, once a step lowers the latter by less than the tolerance's share."""
+    """Fits one SVM.
+
+    Args:
+      mesh: The devices among which the chunks are split.
+      design: The features X.
+      signs: Each row's class y, -1 or 1.
+      costs: Each row's C, and 0 for padding.
+      problem: The first weights, the penalty and the tolerance.
+
+    Returns:
+      The weights, and the objective that they reach.
+    """
     with jax.default_matmul_precision("highest"):
         return _sharded(_solve, mesh, 3)(design, signs, costs, problem)
 
 
 @functools.partial(jax.jit, static_argnums=0)
 def column_sums(mesh: Mesh, design: Design, rows: Rows, start: Float[Array, "features"]) -> Float[Array, "features"]:
-    """`start + Xᵀ rows`."""
+    """`start + Xᵀ rows`: each feature's total, with a weight on every row."""
 
     def add(design: Design, rows: Rows, start: Array) -> Array:
         return start + _column_sums(design, rows, len(start) + 1)[:-1]

@@ -22,7 +22,10 @@ Weights = Float[np.ndarray, "features classes"]
 
 
 def summing_weights(features: int, classes: Sequence[str], bias: int) -> Weights:
-    """The untrained classifier that adds its features up. As in VADER, 0 is positive, or near 0 is neutral."""
+    """The weights of an untrained classifier that adds its features up, as VADER does.
+
+    A sum of 0 is positive or, if there is a neutral class, a sum near 0 is neutral. `bias` is the bias's row.
+    """
     signs = np.array([labels.sign(name) for name in classes], np.float32)
     weights = np.tile(signs, (features, 1))
     weights[bias] = np.where(signs == 0, _NEUTRAL_SUM, 1e-6 * signs)
@@ -31,7 +34,14 @@ def summing_weights(features: int, classes: Sequence[str], bias: int) -> Weights
 
 @dataclasses.dataclass(frozen=True)
 class Rows:
-    """A design on its devices. A text's rows have `shares` that sum to 1, so C means the same at every K."""
+    """The SVM's training set: a row for each chosen candidate.
+
+    Attributes:
+      design: The rows' features, on the devices.
+      shares: Each row's weight. A text's sum to 1, so that C means the same at every K.
+      gold: Each text's class.
+      mesh: The devices.
+    """
 
     design: Design
     shares: Float[np.ndarray, "texts top"]
@@ -42,9 +52,9 @@ class Rows:
     def of(
         cls, batches: Sequence[Batch], chosen: Sequence[np.ndarray], gold: np.ndarray, columns: int, mesh: Mesh
     ) -> "Rows":
-        parts = [(batch.for_classifier, batch.candidates, rows) for batch, rows in zip(batches, chosen, strict=True)]
+        """Places the features of the `chosen` candidates on `mesh`. The arguments are those of `build_design`."""
         real = np.concatenate(chosen) >= 0
-        design = devices.place(build_design(parts, columns, mesh.size), mesh, 0)
+        design = devices.place(build_design(batches, chosen, columns, mesh.size), mesh, 0)
         return cls(design, real / real.sum(axis=1, keepdims=True), gold, mesh)
 
     def _place(self, values: Float[np.ndarray, "texts top"]) -> Float[np.ndarray, "chunks texts top"]:
@@ -71,7 +81,14 @@ class Rows:
         return _NB_INTERPOLATION * weights + (1 - _NB_INTERPOLATION) * size * bayes
 
     def fit(self, kind: str, costs: Float[np.ndarray, "texts"], start: Weights, centre: Weights) -> Weights:
-        """The weights that the penalty draws towards `centre`. `costs` is each text's C."""
+        """Fits an SVM for each class against the rest, or a single one for two classes.
+
+        Args:
+          kind: `svm` or `nbsvm`.
+          costs: Each text's C. A text with 0 is left out.
+          start: The weights that the solver starts from.
+          centre: The weights that the penalty draws towards.
+        """
         size, classes = start.shape
         weights, row_costs = np.zeros_like(start), self._place(self.shares * costs[:, None])
         for number in range(classes) if classes > 2 else [1]:

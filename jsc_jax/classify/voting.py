@@ -18,17 +18,21 @@ class Ballot(NamedTuple):
 
     @classmethod
     def of(cls, margins: Float[np.ndarray, "voters classes"], voters: Int[np.ndarray, "texts"]) -> "Ballot":
+        """Counts the votes. `voters` says how many consecutive rows of `margins` belong to each text."""
         votes = np.eye(margins.shape[1])[margins.argmax(axis=1)]
         first = ragged.starts(voters)
         return cls(*(np.add.reduceat(each, first, dtype=np.float64) / voters[:, None] for each in (votes, margins)))
 
     @property
     def winners(self) -> Int[np.ndarray, "texts"]:
-        """A tie goes to the summed margin."""
+        """Each text's class with the most votes. A tie goes to the larger margin."""
         return np.where(self.shares == self.shares.max(axis=1, keepdims=True), self.margins, -np.inf).argmax(axis=1)
 
     def probabilities(self, calibration: tuple[float, float]) -> Float[np.ndarray, "texts classes"]:
-        """A softmax of shares and margins. A class that would pass the winner is brought level, just below it."""
+        """A softmax of the shares and the margins, weighted by the two numbers of `calibration`.
+
+        A class that would be likelier than the winner is brought just below it, so the vote is never contradicted.
+        """
         logits = calibration[0] * self.shares + calibration[1] * self.margins
         winner = np.arange(len(logits)), self.winners
         own = logits[winner]
@@ -39,7 +43,7 @@ class Ballot(NamedTuple):
 
 
 def calibrate(ballot: Ballot, gold: Int[np.ndarray, "texts"]) -> tuple[tuple[float, float], float]:
-    """The two weights with the least log loss, and that loss.
+    """Fits the `calibration` of `Ballot.probabilities` to the `gold` classes, and returns it with its log loss.
 
     Platt's soft targets keep a small, easy dev split from giving certainty.
     """

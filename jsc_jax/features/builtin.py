@@ -1,18 +1,25 @@
-"""The features of Tables 3 and 4 and ours, by the names that configs give them."""
+"""The registry of features, with those of the paper's Tables 3 and 4 and a few more.
+
+A feature is a function of a `Lattice` and the model's `Knowledge` that yields `Dense` or `Sparse` blocks. Its other
+arguments, if they have defaults, become config keys. Saved models name their features, so never change what one
+computes: add another.
+"""
 
 import functools
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Int
 
+from jsc_jax.features.blocks import Block, Dense, Sparse, checked
 from jsc_jax.features.lexicon_features import lexicon_pairs, lexicons
-from jsc_jax.features.pooling import Block, Dense, Sparse
 from jsc_jax.features.resources import VECTOR_SPREAD, Knowledge
 from jsc_jax.segment.lattice import Lattice, is_negator, join_keys, string_key
+from phrasewise_core.errors import UserError
+from phrasewise_core.registry import Registry
 from phrasewise_core.text import ragged
 from phrasewise_core.text.seeds import SEEDS
 
@@ -26,6 +33,7 @@ _PEAK_WEIGHT, _MEAN_WEIGHT = 0.4, 6.0  # Chosen by cross-validation on SemEval-2
 
 
 def _per_text(lattice: Lattice, *marks: Bool[np.ndarray, "tokens"]) -> Dense:
+    """A column for each of `marks`, which counts the marked tokens of each text."""
     texts = lattice.texts
     counts = [np.bincount(texts.owner[marked], minlength=len(texts.lengths)) for marked in marks]
     return Dense("text", np.stack(counts, axis=1, dtype=np.float32))
@@ -44,13 +52,14 @@ def embedding(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
 
 
 def segmentation(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
-    """SF: #unit, #word - #unit, the units of more than two words, and #unit / #word."""
+    """SF, Table 3: the count of units, words less units, the units of three or more words, and units per word."""
     ones = np.ones(len(lattice.sizes))
     yield Dense("sum", _per_unit(ones / 10, lattice.sizes - 1, lattice.sizes > 2))
     yield Dense("per word", _per_unit(ones))
 
 
 def capitals(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
+    """How many of the text's words are in capitals."""
     yield _per_text(lattice, lattice.texts.capitals)
 
 
@@ -62,10 +71,12 @@ def emoticons(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
 
 
 def hashtags(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
+    """How many hashtags the text has."""
     yield _per_text(lattice, lattice.mark(lambda word: word[0] == "#" != word))
 
 
 def elongated(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
+    """How many units hold a stretched word, such as *sooo*."""
     yield Dense("sum", _per_unit(lattice.of_members(lattice.mark(_ELONGATED.search)).any(axis=0)))
 
 
@@ -84,7 +95,7 @@ def punctuation(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
 
 
 def units(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
-    """The bag of units."""
+    """The bag of units: how often the candidate has each word or phrase."""
     keys = lattice.negated[lattice.first].astype(np.uint64)
     for offset, words in enumerate(lattice.of_members(lattice.word_keys[lattice.texts.tokens])):
         keys = np.where(offset < lattice.sizes, join_keys(keys, words), keys)
@@ -92,6 +103,7 @@ def units(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
 
 
 def clusters(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
+    """The presence of each cluster of related words."""
     texts = lattice.texts
     for table in knowledge.clusters:
         found = np.nan_to_num(table.scores[table.index.word_rows(texts.words)], nan=-1).astype(np.int64)[texts.tokens]
@@ -143,17 +155,44 @@ def vader(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
     yield Dense("text", np.array(scores, np.float32)[:, None])
 
 
-Feature = Callable[[Lattice, Knowledge], Iterator[Block]]
+Feature = Callable[..., Iterable[Block]]
+FEATURES: Registry[Feature] = Registry("feature")
 _TABLE_4 = [capitals, emoticons, hashtags, elongated, lexicons, negators, units, punctuation, clusters]
-_EACH: list[Feature] = [embedding, segmentation, *_TABLE_4, lexicon_pairs, ngrams, characters, vader]
-FEATURES: dict[str, Sequence[Feature]] = {"PF": [embedding], "SF": [segmentation], "CF": _TABLE_4}
-FEATURES |= {feature.__name__: [feature] for feature in _EACH}
-# A ranker tells apart the candidates of one text, so it takes the dense features that differ between them.
-RANKER_FEATURES = ("PF", "SF", "embedding", "segmentation", "elongated", "lexicons", "negators")
+for _feature in [embedding, segmentation, *_TABLE_4, lexicon_pairs, ngrams, characters, vader]:
+    FEATURES.register(_feature.__name__)(_feature)
+# The paper's names for its sets of features.
+GROUPS = {"PF": ["embedding"], "SF": ["segmentation"], "CF": [feature.__name__ for feature in _TABLE_4]}
+
+
+def expand(names: Iterable[str]) -> list[str]:
+    """The distinct features that `names` stand for, with groups such as `CF` spelled out."""
+    return list(dict.fromkeys(feature for name in names for feature in GROUPS.get(name, [name])))
 
 
 def compute(lattice: Lattice, knowledge: Knowledge, *choices: Sequence[str]) -> list[list[Block]]:
-    """The blocks for each list of names. A feature that several lists have is computed once."""
-    chosen = [dict.fromkeys(feature for name in names for feature in FEATURES[name]) for names in choices]
-    blocks = {feature: list(feature(lattice, knowledge)) for feature in set(itertools.chain(*chosen))}
-    return [[block for feature in features for block in blocks[feature]] for features in chosen]
+    """Computes features for a batch of texts.
+
+    Args:
+      lattice: The texts' units.
+      knowledge: The model's vectors and lexicons, and its features' own options.
+      *choices: Lists of names, such as the ranker's and the classifier's. A feature in several is computed once.
+
+    Returns:
+      The blocks for each list, in its order.
+    """
+    blocks = {}
+    for name in expand(itertools.chain(*choices)):
+        found = FEATURES.find(name)(lattice, knowledge, **knowledge.feature_options.get(name, {}))
+        blocks[name] = [checked(block, name, lattice) for block in ([found] if isinstance(found, Block) else found)]
+    return [[block for name in expand(names) for block in blocks[name]] for names in choices]
+
+
+def check_for_ranker(names: Sequence[str], knowledge: Knowledge) -> None:
+    """Refuses a feature that cannot tell the candidates of one text apart, or that the ranker cannot take."""
+    for name in expand(names):
+        (blocks,) = compute(knowledge.lattice(["a text"]), knowledge, [name])
+        if any(isinstance(block, Sparse) or block.pool == "text" for block in blocks):
+            raise UserError(
+                f"config.ranker.features: {name} is sparse, or the same for every cut of a text. Give dense features "
+                "of units, such as PF, SF, lexicons, negators or elongated."
+            )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from jaxtyping import Float
 
-from jsc_jax.features.pooling import Block, Dense
+from jsc_jax.features.blocks import Block, Dense
 from jsc_jax.features.resources import Knowledge
 from jsc_jax.segment.lattice import Lattice
 from phrasewise_core.resources.lexicon import Lexicon
@@ -14,7 +14,16 @@ _STEP = 1 / 16
 
 
 def member_scores(lattice: Lattice, lexicon: Lexicon, literal: bool) -> Float[np.ndarray, "5 units"]:
-    """A phrase's own score, in its first place. One that the lexicon lacks has its words', unless read literally."""
+    """Looks up each distinct unit in a lexicon.
+
+    Args:
+      lattice: The units.
+      lexicon: The scores of words and phrases.
+      literal: Whether a phrase that the lexicon lacks scores 0. Otherwise each of its words has its own score.
+
+    Returns:
+      A score for each word of each unit. A phrase with an entry has that score at its first word, and 0 at the others.
+    """
     tokens, rows = lattice.look_up(lexicon.index)
     own, scores = lexicon.scores[rows], lattice.of_members(np.nan_to_num(lexicon.scores[tokens]))
     whole = np.flatnonzero((lattice.sizes > 1) & (literal | ~np.isnan(own)))
@@ -24,7 +33,10 @@ def member_scores(lattice: Lattice, lexicon: Lexicon, literal: bool) -> Float[np
 
 
 def lexicons(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
-    """Each polarity has its own columns, and so, with negation scopes, has what stands inside one."""
+    """For each lexicon: the count, total and peak of the positive and of the negative scores, and the last score.
+
+    With `features.negation`, the words in a negator's scope have a second set of these columns.
+    """
     negated = lattice.of_members(lattice.negated)
     sums, peaks, lasts = [], [], []
     for lexicon in knowledge.lexicons:
@@ -44,7 +56,7 @@ def lexicons(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
 
 
 def lexicon_pairs(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
-    """NRC's bigram features: the entries for all adjacent words, however the text is cut."""
+    """For each lexicon and polarity, the total and peak score of all pairs of neighbours, however the text is cut."""
     texts = lattice.texts
     first = np.flatnonzero(texts.room > 1)
     for lexicon in knowledge.lexicons:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from jaxtyping import Float, Int, UInt64
 
-from jsc_jax.features.pooling import ADDITIVE, Block, Dense, Pool, Sparse, pool
+from jsc_jax.features.blocks import ADDITIVE, Block, Dense, Pool, Sparse
+from jsc_jax.features.pooling import pool
 from jsc_jax.segment.beam import Candidates
 from phrasewise_core.pretrain.tokenised_corpus import tally
 from phrasewise_core.text import ragged
@@ -15,9 +16,15 @@ from phrasewise_core.text.phrase_index import find_sorted
 
 @dataclasses.dataclass(frozen=True)
 class Features:
-    """A batch's blocks, with the sparse ones turned into columns of a model's sorted keys.
+    """A batch's features, ready to be multiplied by a model's weights.
 
-    A column of -1 is a feature that the model lacks. `text_columns` holds each text's distinct ones.
+    A sparse feature is held as its column: its place among the model's sorted keys.
+
+    Attributes:
+      dense: The dense blocks.
+      unit_columns: For each sparse block of units, each unit's column, or -1 if the model lacks it.
+      text_counts: How many sparse features each text has, however it is cut.
+      text_columns: Their columns, text after text.
     """
 
     dense: list[Dense]
@@ -27,6 +34,7 @@ class Features:
 
     @classmethod
     def of(cls, blocks: Sequence[Block], keys: UInt64[np.ndarray, "keys"], texts: int) -> "Features":
+        """Looks up the sparse ones of `blocks` among a model's `keys`. `texts` counts the batch's texts."""
         unit_columns, pairs = [], [np.zeros(0, np.int64)]
         for block in blocks:
             if isinstance(block, Sparse):
@@ -42,11 +50,17 @@ class Features:
 
     @property
     def dense_size(self) -> int:
-        """With the bias."""
+        """How many dense weights a model needs, counting the bias."""
         return sum(block.values.shape[1] for block in self.dense) + 1
 
     def times(self, weights: Float[np.ndarray, "features n"], candidates: Candidates) -> Float[np.ndarray, "rows n"]:
-        """The weights are dense, bias, sparse. Where pooling is a sum they are applied to units, before it."""
+        """Multiplies each candidate's features by `weights`, without ever forming the matrix of features.
+
+        Args:
+          weights: Rows for the dense features, then the bias, then the sparse features; a column for each output.
+          candidates: Cuts of this batch's texts.
+        """
+        # Where pooling is a sum, it is cheaper to weigh each distinct unit first and pool the products.
         outputs, texts = weights.shape[1], len(self.text_counts)
         sparse = weights[self.dense_size - 1 :]  # Column -1 lands on the bias, and is masked.
         owners, present = ragged.owners(self.text_counts), sparse.take(self.text_columns + 1, axis=0)
@@ -66,7 +80,7 @@ class Features:
 
 
 def _product(values: np.ndarray, weights: Float[np.ndarray, "size n"]) -> Float[np.ndarray, "rows n"]:
-    """Not a BLAS product, whose rounding depends on a row's place and would break ties between equal candidates."""
+    """`values @ weights`. BLAS is avoided: its rounding depends on a row's place, which would break exact ties."""
     return np.stack([np.einsum("rs,s->r", values, column) for column in np.ascontiguousarray(weights.T)], axis=1)
 
 

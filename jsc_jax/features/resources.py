@@ -2,29 +2,36 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from jaxtyping import Bool, Float
-from ml_collections import ConfigDict
 
 from jsc_jax.segment.lattice import Lattice
 from phrasewise_core.io import storage
-from phrasewise_core.pretrain import named_resources
-from phrasewise_core.pretrain.named_resources import Credit
 from phrasewise_core.pretrain.phrase_table import MAX_PHRASE_WORDS
 from phrasewise_core.resources.lexicon import Lexicon
 from phrasewise_core.resources.vectors import Vectors
 from phrasewise_core.text.token_arrays import Texts
 
 VECTOR_SPREAD = 0.4
-_PMI_MIN_COUNT = 10
 
 
 @dataclasses.dataclass(frozen=True)
 class Knowledge:
-    """The first of `vectors` holds the phrase table, and `usable` marks its phrases that may be units."""
+    """The tables and options that features read. Training on labels never changes them.
+
+    Attributes:
+      vectors: Word and phrase vectors. The first also serves as the phrase table.
+      usable: Marks the rows of the phrase table that may be units.
+      lexicons: Polarity scores of words and phrases.
+      clusters: Each word's cluster, in the form of a lexicon.
+      negation: The config's `features.negation`.
+      literal_lexicons: Its `features.literal_lexicons`.
+      ngrams: Its `features.ngrams`.
+      feature_options: The keyword arguments of each registered feature that has config keys of its own.
+    """
 
     vectors: Sequence[Vectors]
     usable: Bool[np.ndarray, "rows"]
@@ -33,8 +40,10 @@ class Knowledge:
     negation: bool
     literal_lexicons: bool
     ngrams: int
+    feature_options: Mapping[str, Mapping[str, Any]] = dataclasses.field(default_factory=dict)
 
     def lattice(self, strings: Sequence[str], texts: Texts | None = None) -> Lattice:
+        """Finds the units of `strings`. If their tokens are given as `texts`, `strings` may be empty."""
         return Lattice.build(
             texts or Texts.tokenise(strings), strings, self.vectors[0].index, self.usable, self.negation
         )
@@ -52,6 +61,8 @@ class Knowledge:
     def to_parts(self) -> tuple[dict[str, Any], dict[str, storage.Arrays]]:
         """The description and the parts that a model's folder holds."""
         options = {name: getattr(self, name) for name in ("negation", "literal_lexicons", "ngrams")}
+        if self.feature_options:
+            options["feature_options"] = self.feature_options
         parts = {"phrases": {"usable": self.usable}}
         for role in ("vectors", "lexicons", "clusters"):
             tables = {f"{role}{number or ''}": table.to_arrays() for number, table in enumerate(getattr(self, role))}
@@ -61,9 +72,14 @@ class Knowledge:
 
     @classmethod
     def from_parts(cls, options: dict[str, Any], parts: dict[str, storage.Arrays]) -> "Knowledge":
+        """The inverse of `to_parts`."""
         kinds: dict[str, Any] = {"vectors": Vectors, "lexicons": Lexicon, "clusters": Lexicon}
         tables: dict[str, Any] = {
             role: [kind.from_arrays(parts[name]) for name in options[role]] for role, kind in kinds.items()
+        }
+        tables["feature_options"] = {  # JSON has turned tuples into lists.
+            name: {key: tuple(value) if isinstance(value, list) else value for key, value in own.items()}
+            for name, own in options.get("feature_options", {}).items()
         }
         return cls(**options | tables, usable=parts["phrases"]["usable"])
 
@@ -77,24 +93,16 @@ def polarity_contrast(vectors: Vectors, lexicon: Lexicon) -> Float[np.ndarray, "
     return np.nan_to_num(np.abs(lexicon.scores[lexicon.index.rows(phrases)] - composed))
 
 
-def gather(config: ConfigDict) -> tuple[Knowledge, dict[str, list[Credit]]]:
-    """Loads what the config names, with the credits under each key."""
-    credits: dict[str, list[Credit]] = {}
+def usable_phrases(
+    table: Vectors, threshold: float, lexicon: Lexicon | None, contrast: float
+) -> Bool[np.ndarray, "rows"]:
+    """Marks the phrases that may be units.
 
-    def load(key: str, names: Sequence[str]) -> list[Any]:
-        pairs = [
-            named_resources.load_vectors(name, "tweet")
-            if key == "vectors"
-            else named_resources.load_lexicon(name, "tweet", _PMI_MIN_COUNT * name.startswith("pmi:"))
-            for name in names
-        ]
-        credits[key] = [credit for _, credit in pairs]
-        return [table for table, _ in pairs]
-
-    wanted = {*config.ranker.features, *config.classifier.features}
-    vectors, lexicons = load("vectors", config.vectors), load("lexicons", config.lexicons)
-    clusters = load("clusters", ["clusters"] if wanted & {"CF", "clusters"} else [])
-    usable = (vectors[0].association > config.phrases.threshold) & (vectors[0].index.lengths() <= MAX_PHRASE_WORDS)
-    for lexicon in load("phrases.lexicon", [config.phrases.lexicon] if config.phrases.lexicon else []):
-        usable &= polarity_contrast(vectors[0], lexicon) > config.phrases.contrast
-    return Knowledge(vectors, usable, lexicons, clusters, **config.features), credits
+    Args:
+      table: The phrase table.
+      threshold: The score by eq. 1 that a phrase must pass.
+      lexicon: If given, a phrase's `polarity_contrast` in it must also pass `contrast`.
+      contrast: See `lexicon`.
+    """
+    usable = (table.association > threshold) & (table.index.lengths() <= MAX_PHRASE_WORDS)
+    return usable & (polarity_contrast(table, lexicon) > contrast) if lexicon else usable

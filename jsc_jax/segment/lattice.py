@@ -1,4 +1,4 @@
-"""Every unit that a batch of texts can be cut into."""
+"""The lattice: every unit, a word or a phrase of the phrase table, that a batch of texts can be cut into."""
 
 import dataclasses
 import functools
@@ -21,6 +21,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def is_negator(word: str) -> bool:
+    """Whether a normalised word negates what follows it."""
     return word in _NEGATORS or word.endswith("n't")
 
 
@@ -30,11 +31,12 @@ def _ends_scope(word: str) -> bool:
 
 @functools.lru_cache(maxsize=1 << 18)
 def string_key(text: str) -> int:
-    """The name of a sparse feature. Models store these, so the hash is part of their format."""
+    """Hashes the name of a sparse feature. Models store these keys, so the hash is part of their format."""
     return int.from_bytes(hashlib.blake2b(text.encode("utf-8", "surrogatepass"), digest_size=8).digest(), "little")
 
 
 def join_keys(first: UInt64[np.ndarray, "n"], second: UInt64[np.ndarray, "n"] | int) -> UInt64[np.ndarray, "n"]:
+    """The key of a pair, such as an n-gram and its next word, from the keys of its parts."""
     return (first ^ (first >> np.uint64(29))) * _MIXER + np.asarray(second, np.uint64)
 
 
@@ -48,26 +50,41 @@ def _negation_scope(texts: Texts) -> Bool[np.ndarray, "tokens"]:
 
 @dataclasses.dataclass(frozen=True)
 class Lattice:
-    """`units[t, n - 1]` numbers the unit of `n` words that starts at token `t`, or is -1 if there is none.
+    """The units of a batch of texts, whose tokens lie end to end.
 
-    Units with the same words and the same negation share a number, so their features are computed
-    once. `first` and `sizes` locate one occurrence of each, and `rows` is its row in the phrase table.
+    Units with the same words and the same negation share a number, so a feature is computed once for each.
+
+    Attributes:
+      texts: The tokens of the texts.
+      originals: The texts as they were given, or nothing if there are only tokens.
+      negated: Marks the tokens in the scope of a negator.
+      units: `units[t, n - 1]` numbers the unit of `n` words that starts at token `t`, or is -1 if there is none.
+      first: The first token of one occurrence of each distinct unit.
+      sizes: How many words each distinct unit has.
+      rows: Its row in the phrase table, or 0 for an unknown word.
     """
 
     texts: Texts
-    strings: Sequence[str]
+    originals: Sequence[str]
     negated: Bool[np.ndarray, "tokens"]
     units: Int[np.ndarray, "tokens 5"]
     first: Int[np.ndarray, "units"]
     sizes: Int[np.ndarray, "units"]
     rows: Int[np.ndarray, "units"]
-    _looked_up: dict[int, tuple[PhraseIndex, np.ndarray]] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def build(
         cls, texts: Texts, strings: Sequence[str], index: PhraseIndex, usable: Bool[np.ndarray, "rows"], negation: bool
     ) -> "Lattice":
-        """`usable` marks the rows of `index` that may stand as one unit."""
+        """Finds every word and phrase in a batch of texts.
+
+        Args:
+          texts: The tokenised texts.
+          strings: The same texts as they were given, if they were.
+          index: The phrase table.
+          usable: Marks the rows of `index` that may stand as one unit.
+          negation: Whether a unit in the scope of a negator differs from the same words outside one.
+        """
         tokens = index.word_rows(texts.words)[texts.tokens]
         negated = _negation_scope(texts) if negation else np.zeros(len(tokens), bool)
         at = np.arange(len(tokens))
@@ -90,6 +107,17 @@ class Lattice:
         return cls(texts, strings, negated, units, first, extra + 1, np.where(extra, distinct // 2, tokens[first]))
 
     @functools.cached_property
+    def strings(self) -> Sequence[str]:
+        """Each text as it was given. One made to explain a prediction is its normalised words, joined by spaces."""
+        return self.originals or self.texts.spell()
+
+    @functools.cached_property
+    def phrases(self) -> list[str]:
+        """Each distinct unit as its normalised words, joined by spaces."""
+        words = np.array(self.texts.words, object)[self.texts.tokens]
+        return [" ".join(words[first : first + size]) for first, size in zip(self.first, self.sizes, strict=True)]
+
+    @functools.cached_property
     def members(self) -> Int[np.ndarray, "5 units"]:
         """The tokens of each unit, and -1 past its end."""
         offsets = np.arange(MAX_PHRASE_WORDS)[:, None]
@@ -100,14 +128,20 @@ class Lattice:
         return np.append(values, np.zeros(1, values.dtype))[self.members]
 
     def mark(self, test: Callable[[str], object]) -> Bool[np.ndarray, "tokens"]:
+        """Marks the tokens whose normalised word passes `test`, which is called once for each distinct word."""
         return np.fromiter(map(bool, map(test, self.texts.words)), bool)[self.texts.tokens]
 
     @functools.cached_property
     def word_keys(self) -> UInt64[np.ndarray, "words"]:
+        """The `string_key` of each distinct word."""
         return np.fromiter(map(string_key, self.texts.words), np.uint64)
 
+    @functools.cached_property
+    def _looked_up(self) -> dict[int, tuple[PhraseIndex, Int[np.ndarray, "words"]]]:
+        return {}
+
     def token_rows(self, index: PhraseIndex) -> Int[np.ndarray, "tokens"]:
-        """Kept for each index, since several features ask."""
+        """The row in `index` of each token. The look-up is remembered, since several features ask."""
         if id(index) not in self._looked_up:
             self._looked_up[id(index)] = index, index.word_rows(self.texts.words)
         return self._looked_up[id(index)][1][self.texts.tokens]

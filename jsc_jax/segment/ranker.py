@@ -1,4 +1,4 @@
-"""The segmentation ranker (§4.2) on padded candidates, as pure functions."""
+"""The ranker of §4.2, a linear model that scores the candidates of a text, as pure functions of padded arrays."""
 
 import functools
 from typing import Any, NamedTuple
@@ -10,21 +10,35 @@ from jaxtyping import Array, ArrayLike, Bool, Float
 
 
 class PaddedCandidates(NamedTuple):
-    """The ranker's features for each candidate. `real` is false for padding."""
+    """The candidates of one text or of many, padded to the beam's width.
+
+    Attributes:
+      features: The ranker's features of each candidate.
+      real: False for padding.
+    """
 
     features: Float[Any, "*texts candidates features"]
     real: Bool[Any, "*texts candidates"]
 
 
 def score(weights: Float[Array, "features"], candidates: PaddedCandidates) -> Float[Array, "candidates"]:
-    """The logarithm of eq. 2 for one text's candidates, and 0 for padding. The bias cancels, so there is none."""
+    """Scores one text's candidates: the logarithm of eq. 2, and 0 for padding. The paper's bias cancels in eq. 3."""
     return jnp.where(candidates.real, jnp.matmul(candidates.features, weights, precision="highest"), 0)
 
 
 def marginal_loss(
     scores: Float[Array, "candidates"], hit: Bool[ArrayLike, "candidates"], real: Bool[ArrayLike, "candidates"]
 ) -> Float[Array, ""]:
-    """One text's term of eq. 3: minus the log of the hits' share. Zero without a hit."""
+    """One text's term of eq. 3: minus the log of the probability that the ranker gives to the hits.
+
+    Args:
+      scores: What `score` gives each candidate.
+      hit: Marks the candidates that the classifier labels correctly.
+      real: False for padding.
+
+    Returns:
+      The loss, which is 0 for a text without a hit.
+    """
     hit = jnp.logical_and(hit, real)
     everything, hits = (jnp.where(hit.any(), mask, True) for mask in (real, hit))
     return jax.nn.logsumexp(jnp.where(everything, scores, -jnp.inf)) - jax.nn.logsumexp(
@@ -47,7 +61,19 @@ def ranker_step(
     hit: Bool[ArrayLike, "texts candidates"],
     penalty: Float[ArrayLike, ""] = 0.003,
 ) -> tuple[Float[Array, "features"], optax.OptState, Float[Array, ""]]:
-    """One update on eq. 3, with L-BFGS or any other optimiser. Returns the weights, the state and the loss before."""
+    """Takes one optimiser step on eq. 3: the sum of `marginal_loss` over texts, plus `penalty * ‖weights‖²`.
+
+    Args:
+      optimiser: Any of optax's, `optax.lbfgs()` included.
+      weights: The ranker's weights.
+      state: The optimiser's state.
+      candidates: A batch of texts' candidates.
+      hit: Marks those that the classifier labels correctly.
+      penalty: Eq. 3's λ.
+
+    Returns:
+      The new weights, the new state, and the loss before the step.
+    """
     objective = functools.partial(_objective, candidates=candidates, hit=hit, penalty=penalty)
     value, gradient = jax.value_and_grad(objective)(weights)
     updates, state = optax.with_extra_args_support(optimiser).update(
@@ -64,9 +90,12 @@ def fit_ranker(
     penalty: Float[ArrayLike, ""],
     iterations: int,
 ) -> tuple[Float[Array, "features"], Float[Array, ""]]:
-    """`ranker_step` repeated with a fresh L-BFGS, reusing the line search's last gradient. Also gives the loss."""
+    """Minimises eq. 3 with a fresh L-BFGS, and returns the weights and their loss.
+
+    It equals `ranker_step` taken `iterations` times, but reuses the last gradient of each line search.
+    """
     candidates = candidates._replace(features=jnp.asarray(candidates.features, jnp.float32))
-    objective = functools.partial(_objective, candidates=candidates, hit=hit, penalty=penalty)
+    objective = functools.partial(_objective, candidates=candidates, hit=hit, penalty=jnp.float32(penalty))
     optimiser = optax.lbfgs()
 
     def step(_: Array, carry: tuple[Array, optax.OptState]) -> tuple[Array, optax.OptState]:

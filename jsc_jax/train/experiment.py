@@ -1,7 +1,8 @@
-"""From a config to everything that training needs: the splits, their candidates and the untrained model."""
+"""Reads the config, and makes all that training needs: the splits, their candidates and the untrained model."""
 
 import dataclasses
-from collections.abc import Sequence
+import difflib
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,36 +10,34 @@ from ml_collections import ConfigDict
 
 from jsc_jax.classify.pipeline import NO_KEYS, Batch, Pipeline
 from jsc_jax.classify.svm_fitting import summing_weights
+from jsc_jax.config import stated_settings
 from jsc_jax.features import builtin
-from jsc_jax.features import resources as knowledge
+from jsc_jax.features.blocks import Block
 from jsc_jax.features.linear import Features, frequent_keys
+from jsc_jax.features.resources import Knowledge, usable_phrases
 from jsc_jax.model import Model, load
-from jsc_jax.segment.beam import beam_search
-from jsc_jax.train.network_training import start_network, with_classes
+from jsc_jax.segment.beam import Candidates, beam_search
+from jsc_jax.train import initial_model, network_training
+from jsc_jax.train.batch_store import BatchStore
+from jsc_jax.train.rounds import Experiment, Settings
 from phrasewise_core.data import datasets
 from phrasewise_core.data.examples import Examples
+from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
 from phrasewise_core.io.console import log, track
+from phrasewise_core.io.files import PathLike
 from phrasewise_core.pretrain import named_resources
 from phrasewise_core.pretrain.named_resources import Credit
-from phrasewise_core.pretrain.run_inputs import Corpus
-from phrasewise_core.runs.configuration import table_options
+from phrasewise_core.pretrain.run_inputs import RunInputs
+from phrasewise_core.runs.configuration import part_options, table_options
 from phrasewise_core.text import labels, ragged
 
 _BATCH_CHARACTERS = 2_000_000
-
-
-@dataclasses.dataclass(frozen=True)
-class Experiment:
-    """`model` holds the first weights: zeros and a random ranker, or those of the model that the config starts from."""
-
-    model: Model
-    splits: dict[str, Examples]
-    train: list[Batch]
-    dev: list[Batch]
+_PMI_MIN_COUNT = 10
 
 
 def load_splits(config: ConfigDict) -> tuple[tuple[str, ...], dict[str, Examples]]:
+    """Reads the labelled data. Returns the classes, and the `train`, `dev` and perhaps `test` splits."""
     options = table_options(config)
     train = datasets.load_examples(config.data.train, options)
     held = {name: datasets.load_examples(config.data[name], options) for name in ("dev", "test") if config.data[name]}
@@ -46,11 +45,80 @@ def load_splits(config: ConfigDict) -> tuple[tuple[str, ...], dict[str, Examples
     return classes, datasets.split_examples(train, held, classes, config.data.dev_share)
 
 
-def _limited(examples: Examples, limits: Sequence[str], seed: int) -> Examples:
+def _refuse(message: str, resumed: bool) -> None:
+    """Refuses a setting. An earlier release ignored it, so a run that began with it may go on."""
+    if not resumed:
+        raise UserError(message)
+    log.warning(f"{message} A run that began with it goes on without it.")
+
+
+def _limited(examples: Examples, limits: Sequence[str], classes: Sequence[str], seed: int, resumed: bool) -> Examples:
+    """A random sample with at most so many texts of each class, given as `LABEL:COUNT`."""
     kept, random = np.ones(len(examples), bool), np.random.default_rng(seed)
+    names = {labels.fold(name): name for name in classes}
     for name, _, count in (limit.rpartition(":") for limit in limits):
-        kept[random.permutation(np.flatnonzero(np.array(examples.labels) == name))[int(count) :]] = False
-    return examples.keep(kept)
+        if labels.fold(name) not in names:
+            (nearest,) = difflib.get_close_matches(labels.fold(name), names, 1, 0)
+            _refuse(f"config.data.limit: the data has no class {name}. Did you mean {names[nearest]}?", resumed)
+            continue
+        rows = np.flatnonzero(examples.numbers(classes) == classes.index(names[labels.fold(name)]))
+        kept[random.permutation(rows)[int(count) :]] = False
+    limited = examples.keep(kept) if limits else examples
+    if len(set(limited.labels)) < 2:
+        raise UserError(f"config.data.limit={','.join(limits)} leaves fewer than two classes. Raise the counts.")
+    return limited
+
+
+def _load(key: str, name: str, inputs: RunInputs) -> tuple[Any, Credit]:
+    """The vectors or the lexicon that the config names under `key`."""
+    if key == "vectors":
+        return named_resources.load_vectors(name, "tweet", inputs)
+    return named_resources.load_lexicon(name, "tweet", _PMI_MIN_COUNT * name.startswith("pmi:"), inputs)
+
+
+def _gather_knowledge(config: ConfigDict, inputs: RunInputs) -> tuple[Knowledge, dict[str, list[Credit]]]:
+    """Loads the tables that the config names, and gives their credits under each key."""
+    features = builtin.expand([*config.ranker.features, *config.classifier.features])
+    names = {
+        "vectors": config.vectors,
+        "lexicons": config.lexicons,
+        "clusters": ["clusters"] if "clusters" in features else [],
+        "phrases.lexicon": [config.phrases.lexicon] if config.phrases.lexicon else [],
+    }
+    loaded = {key: [_load(key, name, inputs) for name in each] for key, each in names.items()}
+    vectors, lexicons, clusters, contrasting = ([table for table, _ in pairs] for pairs in loaded.values())
+    usable = usable_phrases(
+        vectors[0], config.phrases.threshold, next(iter(contrasting), None), config.phrases.contrast
+    )
+    options = {name: own for name in features if (own := part_options(config, builtin.FEATURES, name))}
+    known = Knowledge(vectors, usable, lexicons, clusters, **config.features, feature_options=options)
+    builtin.check_for_ranker(config.ranker.features, known)
+    return known, {key: [credit for _, credit in pairs] for key, pairs in loaded.items()}
+
+
+def _load_initial(config: ConfigDict, inputs: RunInputs) -> tuple[Model, list[Credit]]:
+    """The model that `init` names, under the settings that the user stated, and the credits that those add."""
+    model, stated = load(config.init), stated_settings(config)
+    if found := initial_model.conflicts(model, stated, lambda key, name: _load(key, name, inputs)[1].hash):
+        _refuse(
+            f"{'; '.join(found)} cannot take effect with --init={config.init}, whose weights were learned for its "
+            "own settings. Leave out the setting, or --init.",
+            inputs.resumed,
+        )
+    pipeline, credits = initial_model.adjusted(model.pipeline, stated), []
+    if any(key.startswith("phrases.") for key in stated):
+        lexicon = None
+        if config.phrases.lexicon:
+            lexicon, credit = _load("lexicons", config.phrases.lexicon, inputs)
+            credits.append(credit)
+        known = pipeline.knowledge
+        usable = usable_phrases(known.vectors[0], config.phrases.threshold, lexicon, config.phrases.contrast)
+        pipeline = dataclasses.replace(pipeline, knowledge=dataclasses.replace(known, usable=usable))
+    resources = (*model.resources, *(credit for credit in credits if credit not in model.resources))
+    model = dataclasses.replace(model, pipeline=pipeline, resources=resources)
+    shown = ", ".join(f"{key} {value}" for key, value in initial_model.settings_of(model).items())
+    log.info(f"Starting from {config.init}, with {shown}.")
+    return model, credits
 
 
 def _chunks(texts: Sequence[str]) -> list[list[str]]:
@@ -59,64 +127,96 @@ def _chunks(texts: Sequence[str]) -> list[list[str]]:
 
 @dataclasses.dataclass(frozen=True)
 class Ingredients:
-    """What a run's identity rests on. It is quick to gather, so a finished run is known before any work."""
+    """A run's inputs. They are quick to gather, so a finished run is recognised before any slow work.
+
+    Attributes:
+      config: The whole config.
+      classes: The names of the classes.
+      splits: The labelled texts.
+      initial: The model that `init` names, or None.
+      knowledge: The phrase table, vectors and lexicons.
+      credits: What the model will record of those.
+      hashes: For each config key that names inputs, their hashes. With the config they are the run's identity.
+      inputs: The run's corpora, and its copies of what was learned from them.
+    """
 
     config: ConfigDict
     classes: tuple[str, ...]
     splits: dict[str, Examples]
     initial: Model | None
-    knowledge: knowledge.Knowledge
+    knowledge: Knowledge
     credits: tuple[Credit, ...]
     hashes: dict[str, Any]
+    inputs: RunInputs
 
     @classmethod
-    def gather(cls, config: ConfigDict, classes: tuple[str, ...], splits: dict[str, Examples]) -> "Ingredients":
-        splits = splits | {"train": _limited(splits["train"], config.data.limit, config.seed)}
-        initial = load(config.init) if config.init else None
-        known, credits = (initial.pipeline.knowledge, {}) if initial else knowledge.gather(config)
-        if config.network.kind != "none" and config.network.pretrain and not initial:
-            credits["network.pretrain"] = [named_resources.corpus_credit(Corpus(config.network.pretrain))]
+    def gather(
+        cls, config: ConfigDict, classes: tuple[str, ...], splits: dict[str, Examples], workdir: PathLike | None = None
+    ) -> "Ingredients":
+        """Loads what the config names, given the result of `load_splits`. Nothing is written to `workdir`."""
+        held_out = [text for name, examples in splits.items() if name != "train" for text in examples.texts]
+        inputs = RunInputs(workdir, held_out, splits["train"].texts)
+        splits = splits | {"train": _limited(splits["train"], config.data.limit, classes, config.seed, inputs.resumed)}
+        if config.init:
+            initial, added = _load_initial(config, inputs)
+            known, embedded = initial.pipeline.knowledge, initial.resources
+            credits = {"init.phrases.lexicon": added} if added else {}
+        else:
+            initial, (known, credits) = None, _gather_knowledge(config, inputs)
+            if config.network.kind != "none" and config.network.pretrain:
+                credits["network.pretrain"] = [named_resources.corpus_credit(inputs.corpus(config.network.pretrain))]
+            embedded = tuple(credit for each in credits.values() for credit in each)
         hashes: dict[str, Any] = {key: [credit.hash for credit in each] for key, each in credits.items()}
         hashes |= {f"data.{name}": splits[name].hash if name in splits else "" for name in datasets.SPLITS}
         hashes["init"] = storage.content_hash(config.init) if config.init else ""
-        embedded = initial.resources if initial else tuple(credit for each in credits.values() for credit in each)
-        return cls(config, classes, splits, initial, known, embedded, hashes)
+        return cls(config, classes, splits, initial, known, embedded, hashes, inputs)
 
     def prepare(self) -> Experiment:
-        config, known = self.config, self.knowledge
+        """Does the slow work: any pretraining, and the candidates and features of the training and dev texts."""
         pipeline = self.initial.pipeline if self.initial else self._blank_pipeline()
-        found = []
-        for texts in track(chunks := _chunks(self.splits["train"].texts), "Candidates", len(chunks)):
-            candidates = beam_search(known.lattice(texts), pipeline.beam)
-            blocks = builtin.compute(candidates.lattice, known, pipeline.ranker_features, pipeline.classifier_features)
-            found.append((candidates, blocks[0], blocks[1]))
-        keys = frequent_keys(((own, candidates) for candidates, _, own in found), config.classifier.min_count)
-        keys, train = np.union1d(keys, pipeline.keys), []
-        while found:  # Each batch's hashes are freed as soon as they are columns.
-            candidates, for_ranker, own = found.pop(0)
-            grid = candidates.grid(pipeline.beam)
-            train.append(
-                Batch(candidates, grid, Features.of(for_ranker, NO_KEYS, len(grid)), Features.of(own, keys, len(grid)))
-            )
+        train, keys = _training_batches(pipeline, self.splits["train"].texts, self.config.classifier.min_count)
         pipeline = self._first_weights(pipeline, keys, train[0])
-        count = len(self.splits["train"])
-        log.info(
-            f"{count:,} training texts, {sum(len(batch.candidates) for batch in train) / count:.1f} candidates each, "
-            f"{len(pipeline.weights):,} features."
+        log.info(f"{len(self.splits['train']):,} training texts, {len(pipeline.weights):,} features.")
+        dev: BatchStore[Batch] = BatchStore(len(chunks := _chunks(self.splits["dev"].texts)))
+        for number, texts in enumerate(chunks):
+            dev[number] = pipeline.prepare(texts)
+        model = Model(self.classes, pipeline, (0.0, 1.0), self.credits)
+        return Experiment(model, self.splits, train, dev, self._settings())
+
+    def _settings(self) -> Settings:
+        ranker, classifier, network = self.config.ranker, self.config.classifier, self.config.network
+        return Settings(
+            seed=self.config.seed,
+            penalty=ranker.penalty,
+            iterations=ranker.iterations,
+            folds=ranker.folds,
+            max_texts=ranker.max_texts,
+            classifier=classifier.kind,
+            cost=classifier.cost,
+            balance=classifier.balance,
+            max_rows=classifier.max_rows,
+            learning_rate=network.learning_rate,
+            dropout=network.dropout,
         )
-        dev = [pipeline.prepare(texts) for texts in _chunks(self.splits["dev"].texts)]
-        return Experiment(Model(self.classes, pipeline, (0.0, 1.0), self.credits), self.splits, train, dev)
 
     def _blank_pipeline(self) -> Pipeline:
-        config, network = self.config, None
-        if config.network.kind != "none":
-            inputs = [self.hashes["vectors"][0], self.hashes["phrases.lexicon"]]
-            network = start_network(config, self.knowledge, self.classes, inputs)
+        config, wanted, network = self.config, self.config.network, None
+        if wanted.kind != "none":
+            network = network_training.untrained(wanted.kind, wanted.size, wanted.weight, self.knowledge)
+            if wanted.pretrain:
+                known = [[self.hashes["vectors"][0], self.hashes["phrases.lexicon"]], config.phrases.to_dict()]
+                network = network_training.pretrained(
+                    network, self.knowledge, known, wanted.pretrain, wanted.pretrain_epochs, self.inputs
+                )
+                network = network_training.with_classes(network, labels.STANDARD[2], self.classes)
+            else:
+                network = network_training.randomised(network, self.knowledge, len(self.classes), config.seed)
         names = config.ranker.features, config.classifier.features if config.classifier.kind != "none" else ()
         top, blank = min(config.top, config.beam), np.zeros(0)
         return Pipeline(self.knowledge, config.beam, top, config.ranker.kind, *names, NO_KEYS, blank, blank, network)
 
     def _first_weights(self, pipeline: Pipeline, keys: np.ndarray, batch: Batch) -> Pipeline:
+        """Zeros and a random ranker, or the initial model's weights with zeros for the new features and classes."""
         dense = batch.for_classifier.dense_size
         weights = np.zeros((dense + len(keys), len(self.classes)), np.float32)
         if self.initial:
@@ -124,9 +224,31 @@ class Ingredients:
             weights[rows] = pipeline.weights @ labels.inheritance(self.initial.labels, self.classes).T
             if len(self.classes) == 2:
                 weights = (weights - weights[:, ::-1]) / 2
-            network = pipeline.network and with_classes(pipeline.network, self.initial.labels, self.classes)
+            network = pipeline.network
+            network = network and network_training.with_classes(network, self.initial.labels, self.classes)
             return dataclasses.replace(pipeline, keys=keys, weights=weights, network=network)
         if self.config.classifier.kind == "sum":
             weights = summing_weights(len(weights), self.classes, dense - 1)
         ranker = np.random.default_rng(self.config.seed).normal(0, 0.01, batch.for_ranker.dense_size)
         return dataclasses.replace(pipeline, keys=keys, weights=weights, ranker_weights=ranker.astype(np.float32))
+
+
+def _training_batches(pipeline: Pipeline, texts: Sequence[str], min_count: int) -> tuple[Sequence[Batch], np.ndarray]:
+    """The texts' batches, and the keys of the sparse features: the pipeline's, and those seen `min_count` times."""
+    chunks, known = _chunks(texts), pipeline.knowledge
+    store: BatchStore[Any] = BatchStore(len(chunks))
+
+    def computed() -> Iterator[tuple[Sequence[Block], Candidates]]:
+        for number, chunk in enumerate(track(chunks, "Candidates", len(chunks))):
+            candidates = beam_search(known.lattice(chunk), pipeline.beam)
+            blocks = builtin.compute(candidates.lattice, known, pipeline.ranker_features, pipeline.classifier_features)
+            store[number] = candidates, *blocks
+            yield blocks[1], candidates
+
+    # A hash can become a column only once every batch has been counted.
+    keys = np.union1d(frequent_keys(computed(), min_count), pipeline.keys)
+    for number, (candidates, for_ranker, own) in enumerate(store):
+        grid = candidates.grid(pipeline.beam)
+        bound = Features.of(for_ranker, NO_KEYS, len(grid)), Features.of(own, keys, len(grid))
+        store[number] = Batch(candidates, grid, *bound)
+    return store, keys

@@ -1,8 +1,8 @@
-"""Training a reader with Adam: first on distant labels, then an epoch in each round."""
+"""Training the neural classifier with Adam: first, if wanted, on distant labels, and then an epoch in each round."""
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -10,20 +10,17 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 from jax.sharding import Mesh
-from jaxtyping import Array, Float, Int
-from ml_collections import ConfigDict
+from jaxtyping import Array, ArrayLike, Float, Int, UInt32
 
 from jsc_jax.classify.network import Network, Windows
 from jsc_jax.classify.neural_classifiers import Reader, Units
 from jsc_jax.features.resources import Knowledge
 from jsc_jax.segment.beam import Candidates, beam_search, pick_one
-from phrasewise_core.data.corpora import read_corpus
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
 from phrasewise_core.io.console import log, track
 from phrasewise_core.nn import devices
-from phrasewise_core.pretrain import cache
-from phrasewise_core.pretrain.run_inputs import Corpus
+from phrasewise_core.pretrain.run_inputs import Corpus, RunInputs
 from phrasewise_core.text import labels, ragged
 from phrasewise_core.text.seeds import seed_polarity, strip_seeds
 
@@ -37,6 +34,8 @@ Lesson = tuple[Candidates, Int[np.ndarray, "texts"], Float[np.ndarray, "texts"]]
 
 
 class State(NamedTuple):
+    """A network in training. Predictions use `average`, the moving average of `params`."""
+
     params: Any
     average: Any
     optimiser: optax.OptState
@@ -47,14 +46,25 @@ class State(NamedTuple):
         return devices.to_host(cls(params, params, _OPTIMISER.init(params), jnp.int32(0)))
 
 
-@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
-def _step(reader: Reader, state: State, units: Units, gold: Array, weights: Array, rates: Array, salt: Array) -> State:
+@functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
+def train_step(
+    reader: Reader,
+    dropout: float,
+    state: State,
+    units: Units,
+    gold: Int[Array, "batch"],
+    weights: Float[Array, "batch"],
+    learning_rate: Float[ArrayLike, ""],
+    seed: UInt32[ArrayLike, ""],
+) -> State:
+    """One step of Adam on the cross-entropy of a batch, with a weight for each row. `seed` draws the dropout."""
+
     def cost(params: Any) -> Array:
-        logits, own_loss = reader.apply({"params": params}, units, (rates[1], salt))
+        logits, own_loss = reader.apply({"params": params}, units, dropout, rngs={"dropout": jax.random.key(seed)})
         return jnp.mean((optax.softmax_cross_entropy_with_integer_labels(logits, gold) + own_loss) * weights)
 
     updates, optimiser = _OPTIMISER.update(jax.grad(cost)(state.params), state.optimiser)
-    params = jax.tree.map(lambda weight, update: weight - rates[0] * update, state.params, updates)
+    params = jax.tree.map(lambda weight, update: weight - learning_rate * update, state.params, updates)
     average = optax.incremental_update(params, state.average, jnp.maximum(1 - _AVERAGING, 5 / (state.step + 5)))
     return State(params, average, optimiser, state.step + 1)
 
@@ -63,13 +73,24 @@ def train_epoch(
     network: Network,
     state: State,
     knowledge: Knowledge,
-    lessons: Sequence[Lesson],
+    lessons: Iterable[Lesson],
     rates: tuple[float, float],
     random: np.random.Generator,
     mesh: Mesh,
     cells: int = _CELLS,
 ) -> State:
-    """`rates` are the learning rate and the dropout. Each window of a long text has the text's class."""
+    """Trains on every candidate once, in random order. Each window of a long text has the text's class.
+
+    Args:
+      network: The architecture. Its own parameters are not used.
+      state: Where training stands.
+      knowledge: The pretrained vectors.
+      lessons: Batches of candidates, with their classes and weights.
+      rates: The learning rate and the dropout.
+      random: Orders the batches, and seeds the dropout.
+      mesh: The devices among which each batch is split.
+      cells: About how many units a batch holds.
+    """
     batches = []
     for candidates, gold, weights in lessons:
         windows = Windows.of(candidates, knowledge, network.ranks)
@@ -81,51 +102,60 @@ def train_epoch(
         height = ragged.round_up(height, mesh.size)
         units = devices.place(windows.batch(rows, height, width), mesh, 1)
         targets = devices.place([ragged.pad_rows(each[rows], height) for each in taught], mesh, 0)
-        state = _step(reader, state, units, *targets, np.array(rates, np.float32), random.integers(2**31, dtype="u4"))
+        seed = random.integers(2**31, dtype="u4")
+        state = train_step(reader, rates[1], state, units, *targets, np.float32(rates[0]), seed)
     return devices.to_host(state)
 
 
 def with_classes(network: Network, old: Sequence[str], new: Sequence[str]) -> Network:
+    """Changes a network's classes from `old` to `new`. Each starts from its namesake, or else from zeros."""
     head = {name: np.asarray(value) @ labels.inheritance(old, new).T for name, value in network.params["head"].items()}
     return dataclasses.replace(network, params={**network.params, "head": head})
 
 
-def start_network(config: ConfigDict, knowledge: Knowledge, classes: Sequence[str], hashes: Any) -> Network:
-    """Random weights or, with `network.pretrain`, cached ones that all seeds share. `hashes` identifies `knowledge`."""
-    settings, vectors = config.network, knowledge.vectors[0]
+def untrained(kind: str, size: int, weight: float, knowledge: Knowledge) -> Network:
+    """A network without parameters, whose learned table will have a row for each of the commonest words."""
+    vectors = knowledge.vectors[0]
     common = np.argsort(-vectors.counts[1 : len(vectors.index.words)], kind="stable")[:_WORDS] + 1
     ranks = np.zeros(len(vectors.index.words), np.int32)
     ranks[common] = np.arange(len(common)) + 1
-    network = Network(settings.kind, settings.size, settings.weight, ranks, None)
+    return Network(kind, size, weight, ranks, None)
 
-    def fresh(count: int, seed: int) -> Network:
-        units = Windows.of(beam_search(knowledge.lattice(["a"]), 1), knowledge, ranks).batch(np.zeros(1, int), 1, 16)
-        params = jax.jit(network.reader(count).init)(jax.random.key(seed), units)["params"]
-        return dataclasses.replace(network, params=devices.to_host(params))
 
-    if not settings.pretrain:
-        return fresh(len(classes), config.seed)
-    key = [
-        hashes,
-        config.phrases.to_dict(),
-        Corpus(settings.pretrain).key,
-        settings.kind,
-        settings.size,
-    ]
-    params, _ = cache.cached(
-        "network",
-        [*key, settings.pretrain_epochs],
-        lambda: _pretrain(fresh(2, 0), knowledge, settings.pretrain, settings.pretrain_epochs),
+def randomised(network: Network, knowledge: Knowledge, classes: int, seed: int) -> Network:
+    """Gives a network random parameters, in single precision even where JAX's default is double."""
+    windows = Windows.of(beam_search(knowledge.lattice(["a"]), 1), knowledge, network.ranks)
+    variables = jax.jit(network.reader(classes).init)(jax.random.key(seed), windows.batch(np.zeros(1, int), 1, 16))
+    return dataclasses.replace(network, params=jax.tree.map(lambda leaf: np.array(leaf, "f4"), variables["params"]))
+
+
+def pretrained(
+    network: Network, knowledge: Knowledge, knowledge_key: Sequence[Any], corpus: str, epochs: int, inputs: RunInputs
+) -> Network:
+    """Trains a network to tell a corpus's positive texts from its negative ones. All seeds share the cached result.
+
+    Args:
+      network: The architecture.
+      knowledge: The phrase table and vectors.
+      knowledge_key: Values that identify `knowledge` in the cache.
+      corpus: The name of a distantly labelled corpus.
+      epochs: How many passes to make over it.
+      inputs: The run that asks, whose held-out texts are left out.
+    """
+    source = inputs.corpus(corpus)
+    key = [*knowledge_key, source.key, network.kind, network.size, epochs]
+    params, _ = inputs.learned(
+        "network", key, lambda: _pretrain(randomised(network, knowledge, 2, 0), knowledge, source, epochs)
     )
-    return with_classes(dataclasses.replace(network, params=params), labels.STANDARD[2], classes)
+    return dataclasses.replace(network, params=params)
 
 
-def _pretrain(network: Network, knowledge: Knowledge, corpus: str, epochs: int) -> storage.Arrays:
-    polarities = ((text, seed_polarity(text) if sign is None else sign) for text, sign in read_corpus(corpus))
+def _pretrain(network: Network, knowledge: Knowledge, corpus: Corpus, epochs: int) -> storage.Arrays:
+    polarities = ((text, seed_polarity(text) if sign is None else sign) for text, sign in corpus.rows())
     rows = [(text, sign > 0) for text, sign in polarities if sign]
     counts = np.bincount([positive for _, positive in rows], minlength=2)
     if not counts.all():
-        raise UserError(f"network.pretrain={corpus} lacks positive or negative texts. Give a labelled corpus.")
+        raise UserError(f"network.pretrain={corpus.name} lacks positive or negative texts. Give labelled ones.")
     random, state = np.random.default_rng(0), State.start(network.params)
 
     def lessons() -> Iterator[Lesson]:

@@ -16,14 +16,19 @@ def pad_batch(batch: Batch, texts: Int[np.ndarray, "texts"]) -> PaddedCandidates
     """The ranker's features for these texts' candidates."""
     grid = batch.grid[texts]
     features = np.zeros((*grid.shape, batch.for_ranker.dense_size), np.float32)
-    features[grid >= 0] = dense_rows([*batch.for_ranker.dense], batch.candidates.select(grid[grid >= 0]))
+    features[grid >= 0] = dense_rows(batch.for_ranker.dense, batch.candidates.select(grid[grid >= 0]))
     return PaddedCandidates(features, grid >= 0)
 
 
 def pad_candidates(texts: str | Iterable[str], model: Model | None = None) -> PaddedCandidates:
-    """Each text's candidates in the beam's order, under the phrase table, N and ranker features of a model.
+    """Makes the input of `score`, `marginal_loss` and `ranker_step`, for a training loop of your own.
 
-    By default that is the bundled one.
+    Args:
+      texts: One text or many.
+      model: Gives the phrase table, the beam's width and the ranker's features. By default, `jsc-english`.
+
+    Returns:
+      Each text's candidates in the beam's order, padded to the beam's width.
     """
-    batch = (model or load()).pipeline.prepare(list(checked_texts(texts)))
+    batch = (model or load("jsc-english")).pipeline.prepare(list(checked_texts(texts)))
     return pad_batch(batch, np.arange(len(batch.grid)))

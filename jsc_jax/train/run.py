@@ -1,4 +1,4 @@
-"""Training runs: rounds, selection on dev, checkpoints and results."""
+"""A whole training run: the rounds, the choice of the best on dev, the checkpoints and the results."""
 
 import dataclasses
 import time
@@ -11,32 +11,48 @@ from jsc_jax.classify.voting import calibrate
 from jsc_jax.config import complete
 from jsc_jax.train.evaluation import evaluate
 from jsc_jax.train.experiment import Ingredients, load_splits
+from jsc_jax.train.initial_model import settings_of
 from jsc_jax.train.rounds import Joint
 from phrasewise_core.data.examples import Examples
 from phrasewise_core.io.console import track
 from phrasewise_core.io.files import PathLike
 from phrasewise_core.nn import devices
+from phrasewise_core.pretrain.named_resources import public_name
 from phrasewise_core.runs.workdir import Run, check_finite
 
 
 def train_and_evaluate(config: ConfigDict, workdir: PathLike) -> dict[str, Any]:
-    """Trains, or resumes, in `workdir`, and returns what `results.json` holds."""
+    """Trains a JSC, or resumes its run, and scores it on dev and test.
+
+    Args:
+      config: From `get_config`. Keys that it lacks take their defaults.
+      workdir: The folder for the checkpoints, the logs and the model. `load` opens it afterwards.
+
+    Returns:
+      What the workdir's `results.json` holds.
+    """
     config = complete(config)
     return train_on(config, *load_splits(config), workdir)
 
 
 def train_each(configs: Sequence[ConfigDict], workdirs: Sequence[PathLike]) -> list[dict[str, Any]]:
+    """Trains a sweep's runs, one after another."""
     return [train_and_evaluate(config, workdir) for config, workdir in zip(configs, workdirs, strict=True)]
 
 
 def train_on(
     config: ConfigDict, classes: tuple[str, ...], splits: dict[str, Examples], workdir: PathLike
 ) -> dict[str, Any]:
-    ingredients = Ingredients.gather(config, classes, splits)
+    """`train_and_evaluate` for a complete config, on splits that are already in memory."""
+    ingredients = Ingredients.gather(config, classes, splits, workdir)
     with Run(workdir, config, ingredients.hashes) as run:
         if results := run.finished(config.rounds):
             return results
-        joint = Joint(ingredients.prepare(), config, devices.data_mesh(config.data_parallel))
+        if run.writes:
+            ingredients.inputs.keep()
+        joint = Joint(ingredients.prepare(), devices.data_mesh(config.data_parallel))
+        if run.writes:
+            ingredients.inputs.keep()  # By now there may be a pretrained network too.
         state, best = run.restore((joint.blank(),) * 2)
         if not run.history:
             state = joint.start(state)
@@ -64,6 +80,9 @@ def train_on(
             "cost": float(best.cost),
             "train_count": len(train),
             "train_skipped": dict(+train.skipped),
+            "corpus_left_out": {public_name(name): count for name, count in ingredients.inputs.left_out.items()},
         }
+        if config.init:
+            summary["init_settings"] = settings_of(model)
         results = {name: found for name, (found, _) in measured.items()}
         return run.finish(results | summary, {name: outcomes for name, (_, outcomes) in measured.items()})

@@ -44,10 +44,10 @@ def corpus_terms(corpus: str) -> str:
 
 def corpus_credit(corpus: Corpus) -> Credit:
     """What a model records of a corpus that it was pretrained on."""
-    return Credit(_public_name(corpus.name), value_hash(corpus.key), corpus_terms(corpus.name))
+    return Credit(public_name(corpus.name), value_hash(corpus.key), corpus_terms(corpus.name))
 
 
-def _public_name(name: str) -> str:
+def public_name(name: str) -> str:
     """A name without the folders of the machine that trained the model."""
     return re.sub(r"[^:+]*[/\\](?=.)", "", name)
 
@@ -101,7 +101,7 @@ def load_lexicon(
 
     hashes = corpus.key if corpus else [file_hash(path) for path in paths]
     arrays, digest = cached("lexicon", [bool(corpus), hashes, style, list(lengths or ()), min_count], build)
-    return Lexicon.from_arrays(arrays), Credit(_public_name(name), digest, terms)
+    return Lexicon.from_arrays(arrays), Credit(public_name(name), digest, terms)
 
 
 def load_vectors(name: str, style: Style, inputs: RunInputs | None = None) -> tuple[Vectors, Credit]:
@@ -139,4 +139,4 @@ def load_vectors(name: str, style: Style, inputs: RunInputs | None = None) -> tu
     else:
         raise UserError(f"The vectors {name} are not a file, a folder, english, skipgram:CORPUS or sswe:CORPUS.")
     terms = corpus_terms(corpus) if method in ("skipgram", "sswe") else _BUNDLED_TERMS if bundled else _OWN_TERMS
-    return Vectors.from_arrays(arrays), Credit(_public_name(name), digest, terms)
+    return Vectors.from_arrays(arrays), Credit(public_name(name), digest, terms)

@@ -1,18 +1,19 @@
 import json
 
+import jax
 import numpy as np
 import pytest
-from sklearn.model_selection import GridSearchCV, cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from scipy.special import softmax
 
 import jsc_jax
 import pesn_jax
 from jsc_jax.classify import svm
+from jsc_jax.features.pooling import dense_rows
 from jsc_jax.model import classify
 from jsc_jax.segment import ranker
+from jsc_jax.train import experiment, rounds
 from phrasewise_core.data import datasets
-from phrasewise_core.data.tables import TableOptions
+from phrasewise_core.pretrain import named_resources
 from phrasewise_core.resources.lexicon import read_lexicon
 
 QUICK = {"rounds": 1, "beam": 2, "top": 2, "classifier.cost": 0.1}
@@ -100,10 +101,30 @@ def test_a_phrase_s_score_is_the_margin_lost_without_it(trained):
     assert found.phrases[-1].score == pytest.approx(margins[0] - margins[1], abs=1e-3)
 
 
-def test_the_quick_path_equals_the_full_one():
-    model, texts = jsc_jax.load(), ["that is not bad", "", "not a must try 😡"]
-    expected = [list(found.probabilities.values()) for found in model.predict(texts)]
-    np.testing.assert_allclose(next(classify(model, texts)), expected)
+def probabilities_by_hand(model, text):
+    """§4.2 and §4.3 for one text, with a matrix of features in place of the batched shortcuts."""
+    pipeline = model.pipeline
+    candidates, _, for_ranker, found = pipeline.prepare([text])
+    scores = dense_rows(for_ranker.dense, candidates) @ pipeline.ranker_weights.astype(float)
+    sparse = np.zeros((len(candidates), len(pipeline.keys) + 1))
+    sparse[:, found.text_columns] = 1
+    np.add.at(
+        sparse, (np.repeat(range(len(candidates)), candidates.counts), found.unit_columns[0][candidates.units]), 1
+    )
+    margins = np.hstack([dense_rows(found.dense, candidates), sparse[:, :-1]]) @ pipeline.weights
+    voters = margins[np.argsort(-scores)[: pipeline.top]]
+    shares = np.bincount(voters.argmax(axis=1), minlength=len(model.labels)) / len(voters)
+    return softmax(model.calibration[0] * shares + model.calibration[1] * voters.mean(axis=0))
+
+
+def test_the_batched_prediction_equals_the_paper_s_steps_by_hand(trained):
+    model = jsc_jax.load(trained("jsc"))
+    texts = ["that is not bad at all", "awful", "a waste of time 😡", "one of the best films of the year", "so so"]
+    expected = [probabilities_by_hand(model, text) for text in texts]
+    np.testing.assert_allclose(next(classify(model, texts)), expected, atol=1e-4)
+    np.testing.assert_allclose(
+        [list(each.probabilities.values()) for each in model.predict(texts)], expected, atol=1e-4
+    )
 
 
 def test_jsc_s_lexicon_is_a_prior_for_pesn(run, trained, tmp_path):
@@ -118,12 +139,48 @@ def test_jsc_s_lexicon_is_a_prior_for_pesn(run, trained, tmp_path):
     assert str(tmp_path) not in json.dumps(json.loads((tmp_path / "run/model/model.json").read_text()))
 
 
-def test_the_estimator_in_scikit_learn():
-    sample = datasets.load_examples("sample", TableOptions()).within(["negative", "positive"])
-    texts, labels = sample.texts, sample.numbers(["negative", "positive"])
-    estimator = jsc_jax.JSCClassifier(rounds=1, beam=2, top=1, cost=0.1)
-    pipeline = make_pipeline(FunctionTransformer(lambda texts: [text.lower() for text in texts]), estimator)
-    assert cross_val_score(pipeline, texts, labels, cv=2).min() > 0.8
-    search = GridSearchCV(estimator, {"cost": [1e-7, 0.1]}, cv=2, scoring="accuracy").fit(texts, labels)
-    assert search.best_params_ == {"cost": 0.1}
-    assert search.predict(["the film is awful", "the film is superb"]).tolist() == [0, 1]
+def test_batches_on_disk_train_the_same_model_as_one_in_memory(toy, tmp_path, monkeypatch):
+    config, weights = jsc_jax.get_config("", toy | QUICK | {"top": 1, "ranker.kind": "fewest_units"}), []
+    for characters in (10**6, 700):
+        monkeypatch.setattr(experiment, "_BATCH_CHARACTERS", characters)
+        results = jsc_jax.train_and_evaluate(config, tmp_path / str(characters))
+        weights.append((jsc_jax.load(tmp_path / str(characters)).pipeline.weights, results["selection_score"]))
+    np.testing.assert_array_equal(weights[0][0], weights[1][0])
+    assert weights[0][1] == weights[1][1] == 1
+
+
+def test_past_its_bounds_training_samples_and_still_learns(toy, tmp_path, monkeypatch):
+    shapes = []
+    monkeypatch.setattr(experiment, "_BATCH_CHARACTERS", 3000)
+    monkeypatch.setattr(svm, "solve", lambda *a, real=svm.solve: shapes.append(a[1].dense.shape[2]) or real(*a))
+    monkeypatch.setattr(
+        rounds, "fit_ranker", lambda *a: shapes.append(int(a[2].any(axis=1).sum())) or ranker.fit_ranker(*a)
+    )
+    bounds = {"rounds": 1, "top": 3, "classifier.max_rows": 450, "ranker.max_texts": 8, "classifier.features": "units"}
+    results = jsc_jax.train_and_evaluate(jsc_jax.get_config("", toy | bounds), tmp_path / "run")
+    assert shapes == [1, 8, 2]
+    assert results["dev"]["accuracy"] > 0.8
+
+
+def test_training_and_prediction_with_64_bit_defaults(tmp_path):
+    config = jsc_jax.get_config("", QUICK | {"data.classes": 2, "network.kind": "gru", "network.size": 4})
+    jax.config.update("jax_enable_x64", True)
+    try:
+        assert jsc_jax.train_and_evaluate(config, tmp_path)["dev"]["macro_f1"] > 0.85
+        (found,) = jsc_jax.load(tmp_path).predict("the film is wonderful")
+    finally:
+        jax.config.update("jax_enable_x64", False)
+    (plain,) = jsc_jax.load(tmp_path).predict("the film is wonderful")
+    assert found.label == "positive" and found.probabilities == pytest.approx(plain.probabilities, abs=1e-5)
+
+
+def test_a_run_resumes_on_its_own_vectors_after_the_cache_is_lost(toy, tmp_path, monkeypatch):
+    """The corpus is also the training table, so the dev texts that are cut from that must be left out of it."""
+    changes = toy | QUICK | {"vectors": f"skipgram:{toy['data.train']}", "beam": 1}
+    monkeypatch.setenv("PHRASEWISE_CACHE", str(tmp_path / "cache"))
+    first = jsc_jax.train_and_evaluate(jsc_jax.get_config("", changes), tmp_path / "run")
+    assert first["corpus_left_out"] == {"toy.tsv": first["dev"]["count"]}
+    monkeypatch.setenv("PHRASEWISE_CACHE", str(tmp_path / "empty"))
+    monkeypatch.setattr(named_resources, "pretrain", lambda *_: pytest.fail("gensim would give other vectors"))
+    second = jsc_jax.train_and_evaluate(jsc_jax.get_config("", changes | {"rounds": 2}), tmp_path / "run")
+    assert (second["steps"], second["hashes"]) == (2, first["hashes"])
