@@ -8,7 +8,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from jsc_jax.classify.voting import calibrate
-from jsc_jax.config import complete
+from jsc_jax.config import complete, get_config
 from jsc_jax.train.evaluation import evaluate
 from jsc_jax.train.experiment import Ingredients, load_splits
 from jsc_jax.train.initial_model import settings_of
@@ -45,7 +45,7 @@ def train_on(
 ) -> dict[str, Any]:
     """`train_and_evaluate` for a complete config, on splits that are already in memory."""
     ingredients = Ingredients.gather(config, classes, splits, workdir)
-    with Run(workdir, config, ingredients.hashes) as run:
+    with Run(workdir, config, ingredients.hashes, get_config()) as run:
         if results := run.finished(config.rounds):
             return results
         if run.writes:

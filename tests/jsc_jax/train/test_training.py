@@ -91,7 +91,9 @@ def test_each_kind_of_classifier_learns_the_sample(tmp_path, changes, floor):
     results = jsc_jax.train_and_evaluate(config, tmp_path)
     assert results["dev"]["macro_f1"] > floor
     assert results["dev"]["macro_f1"] == results["selection_score"]
-    assert jsc_jax.load(tmp_path).predict("the film is wonderful")[0].label == "positive"
+    dev = experiment.load_splits(config)[1]["dev"]
+    found = [each.label for each in jsc_jax.load(tmp_path).predict(dev.texts)]
+    assert np.mean(np.array(found) == dev.labels) == pytest.approx(results["dev"]["accuracy"])
 
 
 def test_a_phrase_s_score_is_the_margin_lost_without_it(trained):
