@@ -1,17 +1,41 @@
+import dataclasses
 import functools
 import hashlib
 import http.server
+import json
 import threading
 import zipfile
+from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from urllib3.util import retry
 
 from phrasewise_core.data import catalogue
 from phrasewise_core.data.catalogue import File, Source
+from phrasewise_core.data.conversions import CONVERSIONS
 
 
 def digest(content):
     return hashlib.sha256(content).hexdigest()
+
+
+class Handler(http.server.SimpleHTTPRequestHandler):
+    """Serves files. While a file named `busy` is there, it removes that and answers 429."""
+
+    def do_GET(self):
+        busy = Path(self.directory) / "busy"
+        if not busy.exists():
+            return super().do_GET()
+        busy.unlink()
+        self.send_response(429)
+        self.send_header("Retry-After", "7")
+        self.end_headers()
+
+
+MARKS = b"1000\t7\t1\t2\tnegative\n1000\t7\t1\t2\tnegative\n2000\t7\t0\t0\tpositive\n3000\t7\t5\t5\tneutral\n"
+TWEETS = "1001\t7\tnegative\t😀 so cold today\n2000\t7\tpositive\ttwo  spaces\n3000\t7\tneutral\tshort\n".encode()
+TRIPLETS = b"The hot soup was not good####[([1, 2], [4, 5], 'NEG')]\n"
 
 
 @pytest.fixture
@@ -20,9 +44,9 @@ def served(tmp_path, monkeypatch):
     (tmp_path / "plain.txt").write_bytes(b"plain")
     with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
         archive.writestr("in/member.txt", b"member")
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    handler = functools.partial(Handler, directory=tmp_path)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         base, packed = f"http://127.0.0.1:{server.server_port}", digest((tmp_path / "all.zip").read_bytes())
         files = {
             "good": (
@@ -32,7 +56,18 @@ def served(tmp_path, monkeypatch):
             "altered": (File("b.txt", digest(b"other"), f"{base}/plain.txt"),),
             "gone": (File("c.txt", digest(b"other"), f"{base}/gone.txt"),),
         }
-        monkeypatch.setattr(catalogue, "sources", lambda: {n: Source("Research only.", f) for n, f in files.items()})
+        sources = {name: Source("Research only.", each) for name, each in files.items()}
+        originals = []
+        for name, content in {"marks": MARKS, "tweets": TWEETS, "triplets": TRIPLETS}.items():
+            (tmp_path / name).write_bytes(content)
+            originals.append(File(name, digest(content), f"{base}/{name}"))
+        derived = (
+            File("t.jsonl", "", made_from=["marks", "tweets"], conversion="marked_tweets"),
+            File("r.jsonl", "", made_from=["triplets"], conversion="opinion_triplets"),
+        )
+        sources["marked"] = Source("Cite.", derived, originals=tuple(originals))
+        sources["placed"] = Source("Cite.", (dataclasses.replace(derived[1], sha256=digest(b"placed")),))
+        monkeypatch.setattr(catalogue, "sources", lambda: sources)
         monkeypatch.setenv("PHRASEWISE_DATA", str(tmp_path / "data"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         yield tmp_path / "data"
@@ -53,3 +88,37 @@ def test_a_failure_says_which_file_to_put_where(served, run, name, file):
     assert done.returncode == 2
     assert f"at {served / file}" in done.stderr
     assert not (served / file).exists()
+
+
+def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(served, run, monkeypatch):
+    waits = []
+    monkeypatch.setattr(retry, "time", SimpleNamespace(sleep=waits.append))
+    (served.parent / "busy").touch()
+    done = run("jsc", "download", "good")
+    assert (done.returncode, waits) == (0, [7])
+    assert "wait 7 s" in done.stderr
+
+
+def test_marked_phrases_are_converted_from_the_published_files(served, run):
+    assert run("jsc", "download", "marked").returncode == 0
+    span = {"start": 2, "end": 9, "label": "negative"}
+    assert json.loads((served / "t.jsonl").read_bytes()) == {
+        "text": "😀 so cold today",
+        "label": "negative",
+        "spans": [span],
+    }
+    span = {"start": 17, "end": 25, "label": "negative", "target": {"start": 4, "end": 12}}
+    assert json.loads((served / "r.jsonl").read_bytes()) == {"text": "The hot soup was not good", "spans": [span]}
+
+
+def test_a_converted_file_that_is_in_place_needs_no_original(served, run):
+    served.mkdir()
+    (served / "r.jsonl").write_bytes(b"placed")
+    assert run("jsc", "download", "placed").returncode == 0
+    assert [path.name for path in served.iterdir()] == ["r.jsonl"]
+
+
+def test_every_derived_file_of_the_catalogue_can_be_made():
+    derived = [file for source in catalogue.sources().values() for file in source.files if file.made_from]
+    assert {file.conversion for file in derived} == set(CONVERSIONS)
+    assert all(catalogue.file_at(path).url for file in derived for path in file.made_from)
