@@ -12,11 +12,23 @@ from jaxtyping import Float, Int, Shaped
 
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
-from phrasewise_core.io.files import PathLike, open_output, read_lines
-from phrasewise_core.text.phrase_index import PhraseIndex, Words
-from phrasewise_core.text.tokens import normalise
+from phrasewise_core.io.files import PathLike, open_bytes, open_output, read_lines
+from phrasewise_core.text.phrase_index import ANY_NUMBER, PhraseIndex, Words
+from phrasewise_core.text.tokens import HANDLE, LINK, normalise
 
 _COLUMNS = ("matrix", "scale", "counts", "association")
+_FASTTEXT_START = b"\xba\x16\x4f\x2f"
+# GloVe's Twitter vectors were trained with these placeholders, each of which stands for some of our tokens.
+_PLACEHOLDERS = {
+    "<user>": [HANDLE],
+    "<url>": [LINK],
+    "<number>": [ANY_NUMBER],
+    "<heart>": ["<3"],
+    "<smile>": [":)", ":-)", ":))", ";)", ";-)", "=)", ":d", ":-d", "(:"],
+    "<sadface>": [":(", ":-(", ":((", ":'(", "=(", "):"],
+    "<lolface>": [":p", ":-p", ";p"],
+    "<neutralface>": [":|", ":/", ":-/"],
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -103,13 +115,20 @@ def read_vectors(path: Path) -> Vectors:
     """Reads a word2vec file (text, or binary if named `.bin`) or a GloVe file.
 
     Of entries that differ in case alone the first is kept: such files list frequent ones first.
+    GloVe's placeholders, such as `<user>`, go to the tokens that they stand for.
     """
+    with open_bytes(path) as stream:
+        if stream.peek(4).startswith(_FASTTEXT_START):
+            raise UserError(f"{path} is a fastText model, which is not supported. Give the .vec file of its vectors.")
     entries: dict[Words, np.ndarray] = {}
     for name, vector in _binary_entries(path) if ".bin" in path.suffixes else _text_entries(path):
         parts = name.split("_")
         entries.setdefault(tuple(normalise(unquote(part)) for part in (parts if all(parts) else [name])), vector)
     if not entries:
         raise UserError(f"{path} holds no vectors. Give a word2vec or GloVe file.")
+    for placeholder, tokens in _PLACEHOLDERS.items():
+        if (found := entries.pop((placeholder,), None)) is not None:
+            entries.update({(token,): found for token in tokens if (token,) not in entries})
     return Vectors.build(list(entries), np.stack(list(entries.values())))
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -14,6 +15,10 @@ from phrasewise_core.text.token_arrays import numbering, numbers
 
 Words = tuple[str, ...]
 
+# An index that has this word gives its row to every number that it lacks. No text is cut into such a token.
+ANY_NUMBER = "<any-number>"
+
+_NUMBER = re.compile(r"\d[\d.,:/]*")
 _CACHED_KEYS = 1000
 
 
@@ -52,6 +57,10 @@ class PhraseIndex:
         return dict(zip(self.words, itertools.count()))
 
     def word_rows(self, words: Iterable[str]) -> Int[np.ndarray, "words"]:
+        """The row of each normalised word, or 0 for one that is absent."""
+        if any_number := self._word_rows.get(ANY_NUMBER):
+            rows = (self._word_rows.get(word) or any_number * bool(_NUMBER.fullmatch(word)) for word in words)
+            return np.fromiter(rows, np.int64)
         return np.fromiter(map(self._word_rows.get, words, itertools.repeat(0)), np.int64)
 
     def extend(self, prefixes: Int[np.ndarray, "n"], words: Int[np.ndarray, "n"]) -> Int[np.ndarray, "n"]:

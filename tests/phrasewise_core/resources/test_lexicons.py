@@ -59,3 +59,35 @@ def test_pmi_takes_labels_from_seeds_and_drops_the_seeds():
 def test_seeds_in_running_text():
     assert [seed_polarity(text) for text in ("ok :)", "#Fail", "a😍 :(", "#goodbye")] == [1, -1, 0, 0]
     assert strip_seeds("fine😍 #happy #goodbye").split() == ["fine", "#goodbye"]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("quit\tnegative\t1\nquit\tpositive\t0\nglee\tpositive\t1\n", [("quit", -1, 0), ("glee", 1, 0)]),
+        ("word,sentiment,flag\nquit,fear,1\nquit,negative,1\nquit,positive,0\n", [("quit", -1, 0)]),
+        ("glee\t1.5\t30\t4\nquit\t-2\t0\t9\n", [("glee", 1.5, 34), ("quit", -2, 9)]),
+        ("glee\t1.5\t1.0\t[1, 2]\nquit\t-2\t0.5\t[-2, -2]\n", [("glee", 1.5, 0), ("quit", -2, 0)]),
+        ("glee|pos\nquit|NEG\n", [("glee", 1, 0), ("quit", -1, 0)]),
+    ],
+)
+def test_published_layouts_are_read_as_their_makers_meant(tmp_path, content, expected):
+    (tmp_path / "a.txt").write_text(content)
+    assert read_lexicon(tmp_path / "a.txt") == expected
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "!|0\nso good|22935\nso bad|18235\n",
+        "phrase ids|sentiment values\n0|0.5\n1|0.44\n",
+        "the\t5000\nof\t300\nto\t300\n",
+        "quit\tpositive\t0\n",
+        "glee\t1.5\t0.250\n",
+        "glee\t1.5\t3\t4\t5\n",
+    ],
+)
+def test_other_columns_are_refused_with_those_expected(tmp_path, content):
+    (tmp_path / "a.txt").write_text(content)
+    with pytest.raises(UserError, match="columns are a phrase, a score"):
+        read_lexicon(tmp_path / "a.txt")
