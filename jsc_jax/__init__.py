@@ -7,6 +7,8 @@ from phrasewise_core.exports import lazy_exports
 if TYPE_CHECKING:
     from jsc_jax.config import get_config
     from jsc_jax.estimator import JSCClassifier
+    from jsc_jax.exact.encoders import ENCODERS, Encoder
+    from jsc_jax.exact.segmenters import SEGMENTERS
     from jsc_jax.explain.predictions import Candidate, Phrase, Prediction
     from jsc_jax.features.blocks import Dense, Sparse
     from jsc_jax.features.builtin import FEATURES
@@ -14,12 +16,15 @@ if TYPE_CHECKING:
     from jsc_jax.segment.lattice import Lattice
     from jsc_jax.segment.ranker import PaddedCandidates, marginal_loss, ranker_step, score
     from jsc_jax.train.padded_candidates import pad_candidates
-    from jsc_jax.train.run import train_and_evaluate
+    from jsc_jax.training import train_and_evaluate
 
 __all__ = [
+    "ENCODERS",
     "FEATURES",
+    "SEGMENTERS",
     "Candidate",
     "Dense",
+    "Encoder",
     "JSCClassifier",
     "Lattice",
     "Model",
@@ -41,6 +46,8 @@ __getattr__, __dir__ = lazy_exports(
     {
         "config": ["get_config"],
         "estimator": ["JSCClassifier"],
+        "exact.encoders": ["ENCODERS", "Encoder"],
+        "exact.segmenters": ["SEGMENTERS"],
         "features.blocks": ["Dense", "Sparse"],
         "features.builtin": ["FEATURES"],
         "segment.lattice": ["Lattice"],
@@ -48,6 +55,6 @@ __getattr__, __dir__ = lazy_exports(
         "model": ["Model", "load"],
         "explain.predictions": ["Candidate", "Phrase", "Prediction"],
         "segment.ranker": ["PaddedCandidates", "marginal_loss", "ranker_step", "score"],
-        "train.run": ["train_and_evaluate"],
+        "training": ["train_and_evaluate"],
     },
 )

@@ -20,10 +20,9 @@ def train(call: Call) -> None:
 
 def sweep(call: Call) -> int:
     """Runs the settings of a sweep file, and writes tables and figures."""
-    from jsc_jax import config
-    from jsc_jax.train import run
+    from jsc_jax import config, training
 
-    return commands.sweep(call, config.get_config, config.PACKAGE, run.train_each, ("macro_f1",))
+    return commands.sweep(call, config.get_config, config.PACKAGE, training.train_each, ("macro_f1",))
 
 
 def pretrain(call: Call) -> None:

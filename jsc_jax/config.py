@@ -1,4 +1,4 @@
-"""JSC's config: its keys, their defaults and their checks. docs/jsc.md explains each key."""
+"""JSC's config: its keys, their defaults and their checks. docs/jsc.md and docs/exact.md explain each key."""
 
 import re
 from collections.abc import Mapping
@@ -10,6 +10,9 @@ from ml_collections import ConfigDict
 from jsc_jax.classify.neural_classifiers import READERS
 from jsc_jax.classify.pipeline import RANKERS
 from jsc_jax.classify.svm_fitting import CLASSIFIERS
+from jsc_jax.exact import settings as exact_settings
+from jsc_jax.exact.encoders import ENCODERS
+from jsc_jax.exact.segmenters import SEGMENTERS
 from jsc_jax.features.builtin import FEATURES, GROUPS, expand
 from jsc_jax.segment.beam import MAX_BEAM
 from phrasewise_core.runs import configuration
@@ -17,7 +20,7 @@ from phrasewise_core.runs.configuration import POSITIVE, SHARE, one_of
 
 PACKAGE = Path(__file__).parent
 # How the keys begin that describe a model, not its training. A model that `init` names has values of its own for them.
-_MODEL_KEYS = ("beam", "top", "vectors", "lexicons", "phrases.", "features.", "options.", "ranker.kind",
+_MODEL_KEYS = ("beam", "top", "vectors", "lexicons", "phrases.", "features.", "options.feature.", "ranker.kind",
                "ranker.features", "classifier.features", "network.kind", "network.size", "network.weight")  # fmt: skip
 
 
@@ -62,6 +65,7 @@ def _default() -> ConfigDict:
     )
     config.data.limit = ()
     configuration.add_part_keys(config, FEATURES)
+    exact_settings.add_keys(config)
     return config
 
 
@@ -92,6 +96,7 @@ def complete(config: ConfigDict) -> ConfigDict:
     default = _default()
     positive = ["rounds", "top", "features.ngrams", "network.size", "network.learning_rate", "network.pretrain_epochs"]
     rules = configuration.SHARED_RULES | {
+        **exact_settings.rules(),
         **dict.fromkeys(positive, POSITIVE),
         "beam": (lambda value: 0 < value <= MAX_BEAM, f"from 1 to {MAX_BEAM}"),
         "over_init": (lambda value: set(value) <= set(configuration.flatten(default)), "a list of config keys"),
@@ -108,6 +113,8 @@ def complete(config: ConfigDict) -> ConfigDict:
     config = configuration.complete(config, default, rules)
     used = expand([*config.ranker.features, *config.classifier.features])
     # With `init` the features are the initial model's, so the keys that are set stay, to be compared with its own.
-    stated = {key.split(".")[2] for key in stated_settings(config) if config.init and key.startswith("options.")}
-    configuration.drop_unused_parts(config, FEATURES, {*used, *stated})
+    stated = [key.split(".")[2] for key in stated_settings(config) if key.startswith("options.feature.")]
+    configuration.drop_unused_parts(config, FEATURES, stated if config.init else used)
+    configuration.drop_unused_parts(config, ENCODERS, [config.encoder.kind])
+    configuration.drop_unused_parts(config, SEGMENTERS, [config.segmenter])
     return config

@@ -11,8 +11,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
 from jsc_jax.config import complete, get_config
-from jsc_jax.model import classify, load
+from jsc_jax.model import load
+from jsc_jax.teach import run as exact_run
+from jsc_jax.teach.experiment import Data
+from jsc_jax.train.experiment import limited
 from jsc_jax.train.run import train_on
+from jsc_jax.training import is_exact
 from phrasewise_core.data import datasets
 from phrasewise_core.data.examples import Examples
 from phrasewise_core.errors import UserError
@@ -97,8 +101,13 @@ class JSCClassifier(ClassifierMixin, BaseEstimator):
         names = _class_names(distinct)
         classes = labels.choose_classes(names, 0)
         examples = Examples("The training data", texts, [names[n] for n in numbers], list(range(1, len(texts) + 1)))
+        splits = datasets.split_examples(examples, {}, classes, config.data.dev_share)
         with tempfile.TemporaryDirectory(prefix="phrasewise-") as workdir:
-            train_on(config, classes, datasets.split_examples(examples, {}, classes, config.data.dev_share), workdir)
+            if is_exact(config):
+                splits["train"] = limited(splits["train"], config.data.limit, config.seed)
+                exact_run.train_on(config, Data.of(classes, splits), workdir)
+            else:
+                train_on(config, classes, splits, workdir)
             self.model_ = load(workdir)
         self.classes_, self._columns = distinct, [classes.index(name) for name in names]
         return self
@@ -106,7 +115,7 @@ class JSCClassifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Iterable[str]) -> Float[np.ndarray, "texts classes"]:
         """Each text's probability of each of `classes_`."""
         check_is_fitted(self)
-        return np.concatenate([np.zeros((0, len(self.classes_))), *classify(self.model_, _texts(X))])[:, self._columns]
+        return np.concatenate([np.zeros((0, len(self.classes_))), *self.model_.classify(_texts(X))])[:, self._columns]
 
     def predict(self, X: Iterable[str]) -> np.ndarray:
         """Each text's likeliest label."""

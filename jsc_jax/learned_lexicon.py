@@ -19,6 +19,8 @@ def learned_lexicon(model: Model) -> Lexicon:
 
     A phrase's score is the margin towards positive of a text that is only that phrase, less the median of all scores.
     """
+    if not isinstance(model, Model):
+        raise UserError("This model has no phrase table to list. Give a JSC of the beam's kind, such as jsc-english.")
     axis = polarity_axis(model.labels)
     if axis is None:
         raise UserError(f"The classes {', '.join(model.labels)} have no polarity. Give a model of sentiment.")

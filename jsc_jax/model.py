@@ -83,9 +83,6 @@ def _batches(texts: str | Iterable[str], characters: int) -> Iterator[list[str]]
     return ragged.batches(checked_texts(texts), characters, lambda text: len(text) + 20)
 
 
-classify = Model.classify
-
-
 def load(model: PathLike | None = None) -> Any:
     """Opens a workdir, a model folder or a bundled model by name; by default, the bundled English one."""
     folder = storage.locate(model) if model else storage.BUNDLED / "jsc-english"

@@ -17,10 +17,11 @@ from jaxtyping import Bool, Int
 from jsc_jax.features.blocks import Block, Dense, Sparse, checked
 from jsc_jax.features.lexicon_features import lexicon_pairs, lexicons
 from jsc_jax.features.resources import VECTOR_SPREAD, Knowledge
-from jsc_jax.segment.lattice import Lattice, is_negator, join_keys, string_key
+from jsc_jax.segment.lattice import Lattice, join_keys, string_key
 from phrasewise_core.errors import UserError
 from phrasewise_core.registry import Registry
 from phrasewise_core.text import ragged
+from phrasewise_core.text.negators import is_negator
 from phrasewise_core.text.seeds import SEEDS
 
 _EMOJI = {sign: "".join(seed for seed in SEEDS if len(seed) == 1 and SEEDS[seed] == sign) for sign in (1, -1)}

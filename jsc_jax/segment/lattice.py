@@ -10,19 +10,11 @@ from jaxtyping import Bool, Int, Shaped, UInt64
 
 from phrasewise_core.pretrain.phrase_table import MAX_PHRASE_WORDS
 from phrasewise_core.text import ragged
+from phrasewise_core.text.negators import is_negator
 from phrasewise_core.text.phrase_index import PhraseIndex
 from phrasewise_core.text.token_arrays import Texts
 
-_NEGATORS = frozenset(
-    """no not never none nothing nobody nowhere noone neither nor cannot without hardly
-    aint arent cant couldnt didnt doesnt dont hadnt hasnt havent isnt shouldnt wasnt werent wont wouldnt""".split()  # noqa: SIM905
-)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-
-
-def is_negator(word: str) -> bool:
-    """Whether a normalised word negates what follows it."""
-    return word in _NEGATORS or word.endswith("n't")
 
 
 def _ends_scope(word: str) -> bool:

@@ -1,4 +1,4 @@
-"""The scores by which JSC's training chooses a round and reports on it."""
+"""The score by which JSC's training chooses a round."""
 
 from collections.abc import Sequence
 
@@ -6,10 +6,7 @@ import numpy as np
 from jaxtyping import Int
 
 from phrasewise_core.runs import metrics
-from phrasewise_core.runs.evaluation import evaluate
 from phrasewise_core.text import labels
-
-__all__ = ["evaluate", "selection_score"]
 
 
 def selection_score(gold: Int[np.ndarray, "n"], predicted: Int[np.ndarray, "n"], classes: Sequence[str]) -> float:

@@ -52,21 +52,29 @@ def _refuse(message: str, resumed: bool) -> None:
     log.warning(f"{message} A run that began with it goes on without it.")
 
 
-def _limited(examples: Examples, limits: Sequence[str], classes: Sequence[str], seed: int, resumed: bool) -> Examples:
-    """A random sample with at most so many texts of each class, given as `LABEL:COUNT`."""
+def limited(examples: Examples, limits: Sequence[str], seed: int, resumed: bool = False) -> Examples:
+    """Applies `data.limit`: a random sample with at most so many texts of a class.
+
+    Args:
+      examples: The training split.
+      limits: Each is `LABEL:COUNT`. A label that the split lacks is refused.
+      seed: Draws the sample.
+      resumed: Whether the run has already begun.
+    """
     kept, random = np.ones(len(examples), bool), np.random.default_rng(seed)
-    names = {labels.fold(name): name for name in classes}
+    names = {labels.fold(name): name for name in set(examples.labels) if name}
     for name, _, count in (limit.rpartition(":") for limit in limits):
-        if labels.fold(name) not in names:
-            (nearest,) = difflib.get_close_matches(labels.fold(name), names, 1, 0)
-            _refuse(f"config.data.limit: the data has no class {name}. Did you mean {names[nearest]}?", resumed)
-            continue
-        rows = np.flatnonzero(examples.numbers(classes) == classes.index(names[labels.fold(name)]))
-        kept[random.permutation(rows)[int(count) :]] = False
-    limited = examples.keep(kept) if limits else examples
-    if len(set(limited.labels)) < 2:
+        if found := names.get(labels.fold(name)):
+            kept[random.permutation(np.flatnonzero(np.array(examples.labels) == found))[int(count) :]] = False
+        else:
+            nearest = [names[each] for each in difflib.get_close_matches(labels.fold(name), names, 1, 0)]
+            remedy = f"Did you mean {nearest[0]}?" if nearest else "Leave it out."
+            _refuse(f"config.data.limit: the data has no class {name}. {remedy}", resumed)
+    if kept.all():
+        return examples
+    if len(set((sample := examples.keep(kept)).labels)) < 2:
         raise UserError(f"config.data.limit={','.join(limits)} leaves fewer than two classes. Raise the counts.")
-    return limited
+    return sample
 
 
 def _load(key: str, name: str, inputs: RunInputs) -> tuple[Any, Credit]:
@@ -156,7 +164,7 @@ class Ingredients:
         """Loads what the config names, given the result of `load_splits`. Nothing is written to `workdir`."""
         held_out = [text for name, examples in splits.items() if name != "train" for text in examples.texts]
         inputs = RunInputs(workdir, held_out, splits["train"].texts)
-        splits = splits | {"train": _limited(splits["train"], config.data.limit, classes, config.seed, inputs.resumed)}
+        splits = splits | {"train": limited(splits["train"], config.data.limit, config.seed, inputs.resumed)}
         if config.init:
             initial, added = _load_initial(config, inputs)
             known, embedded = initial.pipeline.knowledge, initial.resources

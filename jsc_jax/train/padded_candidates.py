@@ -9,6 +9,7 @@ from jsc_jax.classify.pipeline import Batch
 from jsc_jax.features.pooling import dense_rows
 from jsc_jax.model import Model, load
 from jsc_jax.segment.ranker import PaddedCandidates
+from phrasewise_core.errors import UserError
 from phrasewise_core.limits import checked_texts
 
 
@@ -30,5 +31,7 @@ def pad_candidates(texts: str | Iterable[str], model: Model | None = None) -> Pa
     Returns:
       Each text's candidates in the beam's order, padded to the beam's width.
     """
-    batch = (model or load("jsc-english")).pipeline.prepare(list(checked_texts(texts)))
+    if not isinstance(model := model or load("jsc-english"), Model):
+        raise UserError("This model has no beam of candidates. Give a JSC of the beam's kind, such as jsc-english.")
+    batch = model.pipeline.prepare(list(checked_texts(texts)))
     return pad_batch(batch, np.arange(len(batch.grid)))

@@ -2,14 +2,12 @@
 
 import dataclasses
 import time
-from collections.abc import Sequence
 from typing import Any
 
 from ml_collections import ConfigDict
 
 from jsc_jax.classify.voting import calibrate
 from jsc_jax.config import complete, get_config
-from jsc_jax.train.evaluation import evaluate
 from jsc_jax.train.experiment import Ingredients, load_splits
 from jsc_jax.train.initial_model import settings_of
 from jsc_jax.train.rounds import Joint
@@ -18,6 +16,7 @@ from phrasewise_core.io.console import track
 from phrasewise_core.io.files import PathLike
 from phrasewise_core.nn import devices
 from phrasewise_core.pretrain.named_resources import public_name
+from phrasewise_core.runs.evaluation import evaluate
 from phrasewise_core.runs.workdir import Run, check_finite
 
 
@@ -33,11 +32,6 @@ def train_and_evaluate(config: ConfigDict, workdir: PathLike) -> dict[str, Any]:
     """
     config = complete(config)
     return train_on(config, *load_splits(config), workdir)
-
-
-def train_each(configs: Sequence[ConfigDict], workdirs: Sequence[PathLike]) -> list[dict[str, Any]]:
-    """Trains a sweep's runs, one after another."""
-    return [train_and_evaluate(config, workdir) for config, workdir in zip(configs, workdirs, strict=True)]
 
 
 def train_on(

@@ -49,3 +49,14 @@ def test_bad_labels_are_refused_and_leave_it_unfitted(labels, message):
 def test_labels_that_differ_only_in_case_are_two_classes():
     estimator = jsc_jax.JSCClassifier(rounds=1, beam=1, cost=0.1).fit(TEXTS, ["a", "A"] * 5)
     assert estimator.predict(TEXTS[:2]).tolist() == ["a", "A"]
+
+
+def test_it_fits_the_exact_jsc_too():
+    changes = {"segmenter": "exact", "encoder.word_size": 4, "options.encoder.gru.size": 4, "exact.unit_size": 4}
+    estimator = jsc_jax.JSCClassifier(rounds=1, changes=changes).fit(TEXTS, ["up", "down"] * 5)
+    (found,) = estimator.model_.predict(TEXTS[0])
+    assert estimator.predict_proba(TEXTS[:1])[0] == pytest.approx(
+        [found.probabilities[name] for name in ("down", "up")]
+    )
+    with pytest.raises(ValueError, match="no beam of candidates"):
+        jsc_jax.pad_candidates("good", estimator.model_)

@@ -9,7 +9,6 @@ import jsc_jax
 import pesn_jax
 from jsc_jax.classify import svm
 from jsc_jax.features.pooling import dense_rows
-from jsc_jax.model import classify
 from jsc_jax.segment import ranker
 from jsc_jax.train import experiment, rounds
 from phrasewise_core.data import datasets
@@ -123,7 +122,7 @@ def test_the_batched_prediction_equals_the_paper_s_steps_by_hand(trained):
     model = jsc_jax.load(trained("jsc"))
     texts = ["that is not bad at all", "awful", "a waste of time 😡", "one of the best films of the year", "so so"]
     expected = [probabilities_by_hand(model, text) for text in texts]
-    np.testing.assert_allclose(next(classify(model, texts)), expected, atol=1e-4)
+    np.testing.assert_allclose(next(model.classify(texts)), expected, atol=1e-4)
     np.testing.assert_allclose(
         [list(each.probabilities.values()) for each in model.predict(texts)], expected, atol=1e-4
     )
