@@ -29,6 +29,10 @@ class Paper:
     evaluate: Callable[[Any, Call], dict[str, Any]]
     predict_trees: Callable[[Any, Call], Iterator["Prediction"]] | None = None
 
+    def require_trees(self) -> None:
+        if not self.predict_trees:
+            raise UserError("Only a PESN model reads or writes trees. Give one, such as --model=pesn-english.")
+
 
 def input_rows(call: Call) -> tuple[list[str], Iterator[tuple[list[str], str]]]:
     """Opens the texts of a command line: its arguments, or the table that `--input` names.
@@ -36,7 +40,7 @@ def input_rows(call: Call) -> tuple[list[str], Iterator[tuple[list[str], str]]]:
     Returns:
       The names of the columns, and a stream of each row's cells and text.
     """
-    from phrasewise_core.data.tables import open_table, report_skipped
+    from phrasewise_core.data.tables import open_table
 
     if bool(call.arguments) == bool(call.flags.input):
         raise UserError('Give either texts, as in predict "not bad", or --input=FILE (- for standard input).')
@@ -50,7 +54,6 @@ def input_rows(call: Call) -> tuple[list[str], Iterator[tuple[list[str], str]]]:
             column = table.layout.text
             for line, cells in table.rows:
                 yield cells, check_text(cells[column], f"{table.name}, line {line}")
-            report_skipped(table.name, table.skipped)
 
     rows = read()
     return next(rows), rows

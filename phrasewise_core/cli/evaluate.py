@@ -21,6 +21,8 @@ def command(paper_of: Callable[[str], Paper]) -> Command:
     def evaluate(call: Call) -> None:
         """Scores a model on labelled texts, marked phrases or, for PESN, labelled trees."""
         paper = paper_of(call.flags.model)
+        if call.flags.input_format == "trees":
+            paper.require_trees()
         model = paper.load(call.flags.model)
         found, oracle = paper.evaluate(model, call), getattr(model, "oracle", False)
         show_scores(found, "oracle scores" if oracle else "scores")

@@ -34,7 +34,7 @@ _SHARED: dict[str, Flag] = {
     "label_column": ("", "The label's column, by name or number."),
     "label_map": ("", "Renames labels, as in 0:negative,1:positive."),
     "separator": ("", "The character between a table's cells, such as ; or tab. By default, as the file shows."),
-    "encoding": ("", "The input's encoding, such as cp1252, where it is not UTF-8."),
+    "encoding": ("", "The input's encoding, such as cp1252, if it is not UTF-8 and has no byte-order mark."),
     "platform": ("auto", "The device to run on.", ["auto", "cpu", "gpu", "tpu"]),
     "data_dir": ("", "The data directory. By default PHRASEWISE_DATA, else the user's cache folder."),
     "import": ([], "A Python file of yours to run first, so that the parts it registers are known. May be repeated."),

@@ -39,7 +39,7 @@ def _places(flag: str, value: str) -> list[Path]:
 
 
 def _holds(place: Path, output: Path) -> bool:
-    """Whether `output` is `place` or lies inside it, by any link or spelling."""
+    """Whether `output` is `place` or lies inside it, by any link or spelling. A device or a pipe holds nothing."""
     if not (place.is_file() or place.is_dir()):
         return False
     output = output.resolve()

@@ -41,8 +41,7 @@ def _check_flags(call: Call, paper: Paper, chosen: str) -> None:
     """Refuses each flag that this model, input or format could not honour."""
     call.refuse("label_map", "on predict, which reads no labels")
     if "trees" in (chosen, call.flags.input_format):
-        if not paper.predict_trees:
-            raise UserError("Only a PESN model reads or writes trees. Use one, as in pesn-jax predict.")
+        paper.require_trees()
         call.refuse("phrases", "on trees")
     if chosen == "trees" and call.flags["explain"].present:
         raise UserError("--explain has no effect on --format=trees. Leave it out.")

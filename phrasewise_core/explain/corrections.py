@@ -1,87 +1,26 @@
-"""The user's own phrases, which overrule any model without training."""
+"""Any model, overruled by the user's own phrases without training."""
 
 import copy
 import itertools
 import math
-import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
-import regex
 from jaxtyping import Float
 
-from phrasewise_core.data.tables import TableOptions, open_table
 from phrasewise_core.errors import UserError
+from phrasewise_core.explain.phrase_list import PhraseList, read_phrases
 from phrasewise_core.io.files import PathLike
 from phrasewise_core.limits import checked_texts
 from phrasewise_core.protocols import Constrainable, KeyPhrase, Model, Prediction, Span
 from phrasewise_core.text import labels, ragged
 
+__all__ = ["Corrected", "read_phrases"]
+
 # A listed phrase multiplies the odds of its side by e to this power, which is also its score.
 STRENGTH = 3.0
 
-_APOSTROPHES = str.maketrans("’‘ʼ´`", "'''''")
-_WORD = regex.compile(r"@?[\p{L}\p{N}]\w*+(?:'[\p{L}\p{N}]\w*+)*+|[^\s\p{M}\p{Cf}]\p{M}*+")
-_SHORT = {"neg": "negative", "neu": "neutral", "pos": "positive"}
 _BATCH_CHARACTERS = 200_000
-
-
-def _fold(word: str) -> str:
-    return word.lower() if word.isascii() else unicodedata.normalize("NFKC", word).casefold().replace("\ufe0f", "")
-
-
-def _words(text: str) -> tuple[str, ...]:
-    return tuple(map(_fold, _WORD.findall(text.translate(_APOSTROPHES), concurrent=False)))
-
-
-class PhraseList:
-    """Phrases with their labels, found in a text as whole words in any case and with any apostrophe."""
-
-    def __init__(self, entries: Iterable[tuple[str, str, str]]) -> None:
-        """Takes each entry's phrase, its label, and its place for an error's message."""
-        self._labels: dict[tuple[str, ...], str] = {}
-        self._lengths: dict[str, set[int]] = {}
-        for phrase, given, place in entries:
-            words, label = _words(phrase), labels.fold(given).removeprefix("very ")
-            label = _SHORT.get(label, label)
-            if not words:
-                raise UserError(f"{place}: the label {given!r} has no phrase. Write the phrase before it.")
-            if label not in labels.STANDARD[3]:
-                raise UserError(f"{place}: {phrase!r} has the label {given!r}. Write negative, neutral or positive.")
-            if self._labels.setdefault(words, label) != label:
-                raise UserError(f"{place}: {phrase!r} is already listed as {self._labels[words]}. Keep one of them.")
-            self._lengths.setdefault(words[0], set()).add(len(words))
-
-    def find(self, text: str) -> list[Span]:
-        """The listed phrases of a text, in order. Of two that overlap the longer wins, and else the earlier."""
-        words = _words(text)
-        if self._lengths.keys().isdisjoint(words):
-            return []
-        matches = [
-            (first, length)
-            for first, word in enumerate(words)
-            for length in self._lengths.get(word, ())
-            if first + length <= len(words) and words[first : first + length] in self._labels
-        ]
-        places = [match.span() for match in _WORD.finditer(text.translate(_APOSTROPHES))] if matches else []
-        taken, spans = [False] * len(words), []
-        for first, length in sorted(matches, key=lambda match: -match[1]):
-            last = first + length
-            if not any(taken[first:last]):
-                taken[first:last] = [True] * length
-                spans.append(Span(places[first][0], places[last - 1][1], self._labels[words[first:last]]))
-        return sorted(spans)
-
-
-def read_phrases(source: PathLike | Mapping[str, str]) -> PhraseList:
-    """Reads a table of phrase and label, with or without a header, or takes a mapping of the same."""
-    if isinstance(source, Mapping):
-        return PhraseList((str(phrase), str(label), "phrases") for phrase, label in source.items())
-    with open_table(source, TableOptions(), labelled=True) as table:
-        phrase, label = table.layout.text, table.layout.label
-        if label is None:
-            raise UserError(f"{table.name} has no labels. Write a phrase, a tab and its label on each line.")
-        return PhraseList((cells[phrase], cells[label], f"{table.name}, line {line}") for line, cells in table.rows)
 
 
 def _blanked(text: str, spans: Sequence[Span]) -> str:

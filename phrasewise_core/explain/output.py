@@ -18,7 +18,8 @@ from phrasewise_core.io.files import PathLike, open_output
 # The cells of an input row, and the prediction for its text.
 Row = tuple[list[str], Any]
 
-_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+# A cell that only looks guarded is guarded too, so that taking one apostrophe off always restores it.
+_FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
 _PLAIN_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
 _CONTROL = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 

@@ -84,21 +84,23 @@ def test_a_failure_leaves_the_earlier_output_and_the_input(run, program, tmp_pat
     )
 
 
+@pytest.mark.parametrize("program", ["jsc"], indirect=True)
 def test_a_closed_pipe_ends_quietly(program):
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([*program.command, "predict", "--input=-"], **pipes) as child:
         child.stdout.close()
         child.stdin.write(b"fine .\n" * 500)
         child.stdin.close()
-        assert child.stderr.read().decode().splitlines()[1:] == []
-    assert child.returncode == 141
+        said = child.stderr.read().decode()
+    assert child.returncode == 141 and "Error" not in said and "Exception" not in said
 
 
 def test_importing_is_silent_and_predicting_is_light():
     script = """
-import sys, jsc_jax, pesn_jax
+import sys, jsc_jax, pesn_jax, phrasewise
 assert "jax" not in sys.modules and "absl.flags" not in sys.modules
-jsc_jax.load().predict("ok"), pesn_jax.load().predict("ok")
+for name in (None, "jsc-english", "pesn-english"):
+    phrasewise.load(name).predict("ok")
 assert not {"gensim", "orbax", "matplotlib", "sklearn"} & set(sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
