@@ -29,23 +29,25 @@ _PRIVATE = re.compile(r"@|https?|www|\d{5}|\.com")
 
 
 def _public(index: PhraseIndex) -> Bool[np.ndarray, "rows"]:
+    """Marks the entries that hold no handle, link or long number, and so may be published."""
     return np.array([not _PRIVATE.search(" ".join(phrase)) for phrase in index.phrases()])
 
 
 def _common(vectors: Vectors, word_count: int, phrase_count: int) -> Vectors:
-    """Without handles, links and rare strings, and with the commonest first."""
+    """Keeps the public words and phrases that occur at least so often, commonest first and in a byte a number."""
     floor = np.where(vectors.index.lengths() > 1, phrase_count, word_count)
     rows = np.flatnonzero((vectors.counts >= floor) & (vectors.scale > 0) & _public(vectors.index))
     return vectors.select(rows[np.argsort(-vectors.counts[rows], kind="stable")]).compact()
 
 
 def _replace(folder: Path, parts: dict[str, storage.Arrays]) -> None:
-    """Until the model is trained, its folder holds just the parts that training looks for there."""
+    """Replaces a bundled model by the parts that its training will look for in its folder."""
     shutil.rmtree(folder, ignore_errors=True)
     storage.save(folder, "vectors", {}, parts)
 
 
 def vectors(workdir: Path) -> None:
+    """Learns both models' vectors. The bundled models do not work again until their own steps have run."""
     _replace(
         JSC,
         {"vectors": _common(named_resources.load_vectors("skipgram:tweets+reviews", "tweet")[0], 20, 25).to_arrays()},
@@ -56,6 +58,7 @@ def vectors(workdir: Path) -> None:
 
 
 def parser(workdir: Path) -> None:
+    """Trains PESN's parser on the treebank's brackets."""
     train, dev, test = map(pesn_jax.read_trees, catalogue.paths("sst"))
     english, _ = named_resources.load_vectors("english", "treebank")
     trained = train_parser(train, dev, english.select(np.arange(1, 16_000), 64).compact(), epochs=16)
@@ -64,6 +67,7 @@ def parser(workdir: Path) -> None:
 
 
 def jsc(workdir: Path) -> None:
+    """Trains `jsc-english` on its config's data and the negation texts."""
     config, table = jsc_jax.get_config("english"), workdir / "negations.tsv"
     workdir.mkdir(parents=True, exist_ok=True)
     table.write_text("".join(f"{text}\t{label}\n" for text, label in [("text", "label"), *negations.examples()]))
@@ -75,11 +79,12 @@ def jsc(workdir: Path) -> None:
 
 
 def pesn(workdir: Path) -> None:
+    """Trains `pesn-english`, and bundles it without private strings or the treebank's rare words."""
     pesn_jax.train_and_evaluate(pesn_jax.get_config("english"), workdir / "pesn")
     model = pesn_jax.load(workdir / "pesn")
     encoder = model.encoder
 
-    def public(source: Source) -> pesn_jax.priors.Source:
+    def public(source: Source) -> Source:
         table = source.table
         return (
             source
