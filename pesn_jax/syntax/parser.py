@@ -1,19 +1,21 @@
 """A compact span parser: a recurrent network scores every span, and CKY picks the tree."""
 
+import collections
 import dataclasses
 import functools
 import itertools
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from pesn_jax.syntax import cky
+from pesn_jax.syntax.sheets import Sheet, pack_sheets
 from pesn_jax.syntax.trees import Tree
 from pesn_jax.syntax.word_lookup import look_up_words
 from phrasewise_core.io import storage
@@ -26,11 +28,11 @@ from phrasewise_core.text.token_arrays import numbering, numbers
 from phrasewise_core.text.tokens import normalise
 
 _BUCKETS, _CLUE_SIZE, _SIZE, _SPAN_SIZE = 1 << 14, 16, 112, 64
-_CELLS = 2048
+_SHEETS_AHEAD = 4
 
 
 class SpanScorer(nn.Module):
-    """The log-odds that the words from `first` to `last` form a node."""
+    """The parser's network: two recurrent layers read the words, and a span is scored from its two edges."""
 
     @nn.compact
     def __call__(
@@ -40,6 +42,18 @@ class SpanScorer(nn.Module):
         real: Bool[Array, "time batch"],
         salt: Array | None = None,
     ) -> Float[Array, "first last batch"]:
+        """Scores every span of a batch.
+
+        Args:
+          clues: Hashes of each word's spelling.
+          vectors: Each word's pretrained vector.
+          real: False at padding. A column may hold several sentences, with padding between them.
+          salt: The seed of dropout, in training.
+
+        Returns:
+          The log-odds that the words from `first` to `last`, both included, form a node.
+        """
+
         def drop(values: Array, layer: int, rate: float) -> Array:
             return (
                 values
@@ -50,15 +64,20 @@ class SpanScorer(nn.Module):
         embedded = nn.Embed(_BUCKETS, _CLUE_SIZE, embedding_init=nn.initializers.normal(0.05))(clues) * 3
         hidden = drop(jnp.concatenate([embedded.reshape(*real.shape, -1), vectors], axis=-1), 0, 0.25)
         for layer in (1, 2):
-            hidden = drop(BiGRU(_SIZE)(hidden, real), layer, 0.2)
+            hidden = drop(BiGRU(_SIZE, restart=True)(hidden, real), layer, 0.2)
         # A span's edge is told by the words on both sides of it.
-        hidden *= real[..., None]
         padded = jnp.pad(hidden, ((1, 1), (0, 0), (0, 0)))
         first = nn.Dense(2 * _SPAN_SIZE)(jnp.concatenate([padded[:-2, :, :_SIZE], hidden], axis=-1))
         last = nn.Dense(2 * _SPAN_SIZE)(jnp.concatenate([padded[2:, :, _SIZE:], hidden], axis=-1))
-        joint = nn.relu(first[:, None, :, :_SPAN_SIZE] + last[None, :, :, :_SPAN_SIZE])
         product = jnp.einsum("ibs,jbs->ijb", first[..., _SPAN_SIZE:], last[..., _SPAN_SIZE:])
-        return nn.Dense(1)(joint)[..., 0] + product / _SPAN_SIZE**0.5
+
+        def from_one_word(dense: nn.Dense, lasts: Array, one_first: Array) -> tuple[Array, Array]:
+            return lasts, dense(nn.relu(one_first[None] + lasts))[..., 0]
+
+        # One first word at a time, so that the hidden layers of all spans are never in memory together.
+        from_each_word = nn.scan(from_one_word, variable_broadcast="params", split_rngs={"params": False})
+        _, joint = from_each_word(nn.Dense(1), last[..., :_SPAN_SIZE], first[..., :_SPAN_SIZE])
+        return joint + product / _SPAN_SIZE**0.5
 
 
 @functools.lru_cache(maxsize=1 << 16)
@@ -72,7 +91,14 @@ def _clues(word: str) -> tuple[int, ...]:
 
 @dataclasses.dataclass(frozen=True)
 class Sentences:
-    """The scorer's inputs for each distinct word, and the sentences as numbers of those."""
+    """Sentences made ready for the `SpanScorer`.
+
+    Attributes:
+      clues: Hashes of each distinct word's spelling.
+      vectors: Each distinct word's pretrained vector.
+      tokens: The words of all sentences, end to end, as rows of those two tables.
+      lengths: Each sentence's number of words.
+    """
 
     clues: Int[np.ndarray, "words clues"]
     vectors: Float[np.ndarray, "words size"]
@@ -91,42 +117,69 @@ class Sentences:
             np.array([len(words) for words in sentences]),
         )
 
-    def batch(self, rows: Int[np.ndarray, "batch"], height: int, width: int) -> tuple[np.ndarray, ...]:
-        words = ragged.pad_ragged(self.tokens, ragged.starts(self.lengths)[rows], self.lengths[rows], height, width).T
-        return (
-            self.clues[words],
-            self.vectors[words],
-            np.arange(width)[:, None] < ragged.pad_rows(self.lengths[rows], height),
-        )
+    def inputs(self, sheet: Sheet) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The scorer's `clues`, `vectors` and `real` for the sentences of a sheet."""
+        lengths = self.lengths[sheet.sentences]
+        cells = ragged.ranges(sheet.firsts, lengths), np.repeat(sheet.columns, lengths)
+        words, real = np.zeros(sheet.shape, np.int64), np.zeros(sheet.shape, bool)
+        words[cells] = self.tokens[ragged.ranges(self._firsts[sheet.sentences], lengths)]
+        real[cells] = True
+        return self.clues.take(words, axis=0), self.vectors.take(words, axis=0), real
+
+    @functools.cached_property
+    def _firsts(self) -> Int[np.ndarray, "sentences"]:
+        return ragged.starts(self.lengths)
 
 
 @jax.jit
-def _splits(params: Any, *batch: Array) -> Int[Array, "width first batch"]:
-    return cky.best_splits(SpanScorer().apply({"params": params}, *batch))  # type: ignore[arg-type]
+def chart_step(
+    params: Any, inputs: tuple[ArrayLike, ...], longest: Int[ArrayLike, ""]
+) -> Float[Array, "width first batch"]:
+    """The device's share of parsing a sheet: it scores the spans and fills the CKY chart."""
+    return cky.fill_chart(SpanScorer().apply({"params": params}, *inputs), longest)  # type: ignore[arg-type]
 
 
 @dataclasses.dataclass(frozen=True)
 class Parser:
+    """A trained parser: the weights of a `SpanScorer`, and the word vectors that it reads."""
+
     params: Any
     vectors: Vectors
 
     def parse(self, sentences: Sequence[Sequence[str]]) -> list[Tree]:
-        """An unlabelled tree for each non-empty list of words."""
+        """Finds each sentence's most likely binary tree.
+
+        Args:
+          sentences: The words of each sentence. None is empty.
+
+        Returns:
+          An unlabelled tree for each sentence, in order.
+        """
         if not sentences:
             return []
         encoded = Sentences.encode(sentences, self.vectors)
         trees: dict[int, Tree] = {}
-        groups = ragged.length_batches(encoded.lengths, _CELLS)
-        # All batches are sent off first, so that the device works while trees are read back.
-        for (rows, _, _), found in zip(
-            groups, [_splits(self.params, *encoded.batch(*group)) for group in groups], strict=True
-        ):
-            splits = np.asarray(found)
-            for column, row in enumerate(rows.tolist()):
-                trees[row] = Tree.from_spans(sentences[row], cky.read_spans(splits[:, :, column], len(sentences[row])))
+        for sheet, chart in self._charts(encoded):
+            lengths = encoded.lengths[sheet.sentences]
+            spans = cky.best_trees(np.asarray(chart), sheet.columns, sheet.firsts, lengths)
+            starts, ends = (tuple(edges.tolist()) for edges in spans)
+            bounds = itertools.pairwise([0, *np.cumsum(2 * lengths - 1).tolist()])
+            for row, (first, last) in zip(sheet.sentences.tolist(), bounds, strict=True):
+                trees[row] = Tree.unlabelled(sentences[row], starts[first:last], ends[first:last])
         return [trees[row] for row in range(len(sentences))]
 
+    def _charts(self, encoded: Sentences) -> Iterator[tuple[Sheet, Float[Array, "width first batch"]]]:
+        """Sends a few sheets ahead, so that the device works while the host reads trees."""
+        pending: collections.deque[tuple[Sheet, Array]] = collections.deque()
+        for sheet in pack_sheets(encoded.lengths.tolist()):
+            longest = np.int32(encoded.lengths[sheet.sentences].max())
+            pending.append((sheet, chart_step(self.params, encoded.inputs(sheet), longest)))
+            if len(pending) > _SHEETS_AHEAD:
+                yield pending.popleft()
+        yield from pending
+
     def to_arrays(self) -> storage.Arrays:
+        """The parser as a part of a model folder, with its weights rounded to 16 bits."""
         return {"params": jax.tree.map(np.float16, self.params), "vectors": self.vectors.to_arrays()}
 
     @classmethod
@@ -135,7 +188,14 @@ class Parser:
 
 
 def load_parser(name: str) -> tuple[Parser, Credit]:
-    """The parser of the bundled model, for `english`, or of any folder that has one."""
+    """Opens the parser of a stored model.
+
+    Args:
+      name: `english` for the bundled parser, or a model folder or workdir that holds one.
+
+    Returns:
+      The parser, and the credit that a model which embeds it records.
+    """
     folder = storage.BUNDLED / "pesn-english" if name == "english" else storage.locate(name)
     manifest = storage.read_manifest(folder)
     parser = Parser.from_arrays(storage.read_part(folder, manifest, "parser"))

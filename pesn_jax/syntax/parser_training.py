@@ -1,5 +1,6 @@
 """Training the span parser on a treebank's brackets, and scoring it."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from typing import Any
@@ -8,9 +9,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from jaxtyping import Array, Bool
+from jaxtyping import Array, Bool, Int
 
 from pesn_jax.syntax.parser import Parser, Sentences, SpanScorer
+from pesn_jax.syntax.sheets import Sheet
 from pesn_jax.syntax.trees import Tree
 from pesn_jax.syntax.word_lookup import vector_gain
 from phrasewise_core.io.console import log, track
@@ -21,7 +23,11 @@ _CELLS = 1024
 
 
 def bracket_f1(gold: Sequence[Tree], guessed: Sequence[Tree]) -> float:
-    """Unlabelled F1, leaving out words and whole sentences. Both trees are binary, so precision equals recall."""
+    """The share of the gold trees' spans that the guessed trees have too, from 0 to 1.
+
+    Single words and whole sentences, which every tree has, are left out. Both trees are binary and so have equally many
+    spans, which makes this share the precision, the recall and the F1 at once.
+    """
 
     def brackets(tree: Tree) -> set[tuple[int, int]]:
         return {
@@ -32,39 +38,68 @@ def bracket_f1(gold: Sequence[Tree], guessed: Sequence[Tree]) -> float:
     return sum(len(one & other) for one, other in pairs) / max(1, sum(len(one) for one, _ in pairs))
 
 
+@functools.partial(jax.jit, static_argnums=0, donate_argnums=(1, 2))
+def train_step(
+    optimiser: optax.GradientTransformation,
+    params: Any,
+    state: optax.OptState,
+    inputs: tuple[Array, ...],
+    gold: Bool[Array, "first last batch"],
+    salt: Array,
+) -> tuple[Any, optax.OptState]:
+    """Updates the parser on a batch with one sentence a column. Each span is a yes-or-no decision: is it a node?"""
+
+    def cost(params: Any) -> Array:
+        real, place = inputs[-1], jnp.arange(len(gold))
+        spans = (place[:, None] < place[None])[..., None] & real[None]
+        scores = SpanScorer().apply({"params": params}, *inputs, salt)
+        return jnp.sum(optax.sigmoid_binary_cross_entropy(scores, gold.astype(jnp.float32)) * spans) / _CELLS
+
+    updates, state = optimiser.update(jax.grad(cost)(params), state, params)
+    return optax.apply_updates(params, updates), state
+
+
+def _sheets(lengths: Int[np.ndarray, "sentences"], random: np.random.Generator) -> list[Sheet]:
+    """An epoch's batches, in random order and with one sentence a column."""
+    return [
+        Sheet((width, height), rows, np.arange(len(rows)), np.zeros_like(rows))
+        for rows, height, width in ragged.length_batches(lengths, _CELLS, random)
+    ]
+
+
+def _gold_spans(trees: Sequence[Tree], sheet: Sheet) -> Bool[np.ndarray, "first last batch"]:
+    gold = np.zeros((sheet.shape[0], *sheet.shape), bool)
+    for row, column in zip(sheet.sentences, sheet.columns, strict=True):
+        gold[trees[row].starts, np.array(trees[row].ends) - 1, column] = True
+    return gold
+
+
 def train_parser(train: Sequence[Tree], dev: Sequence[Tree], vectors: Vectors, epochs: int, seed: int = 0) -> Parser:
-    """Each span is a logistic decision. Returns the epoch with the best F1 on `dev`."""
-    vectors = Vectors(**vars(vectors) | {"scale": vectors.scale * np.float32(vector_gain(vectors))})
+    """Trains a parser from scratch.
+
+    Args:
+      train: Trees whose brackets it learns. Their labels are not used.
+      dev: Trees on which each epoch is scored.
+      vectors: Pretrained word vectors, which stay fixed and become part of the parser.
+      epochs: The number of passes over `train`.
+      seed: Fixes the first weights, the order of batches and dropout.
+
+    Returns:
+      The parser of the epoch with the best `bracket_f1` on `dev`, with its weights rounded as they are stored.
+    """
+    vectors = dataclasses.replace(vectors, scale=vectors.scale * np.float32(vector_gain(vectors)))
     sentences = Sentences.encode([tree.words for tree in train], vectors)
     random = np.random.default_rng(seed)
-    groups = ragged.length_batches(sentences.lengths, _CELLS, random)
-    schedule = optax.cosine_decay_schedule(4e-3, epochs * len(groups), alpha=0.02)
+    sheets = _sheets(sentences.lengths, random)
+    schedule = optax.cosine_decay_schedule(4e-3, epochs * len(sheets), alpha=0.02)
     optimiser = optax.chain(optax.clip_by_global_norm(1.0), optax.adamw(schedule, b2=0.98, weight_decay=0.03))
-
-    @functools.partial(jax.jit, donate_argnums=(0, 1))
-    def step(
-        params: Any, state: Any, batch: tuple[Array, ...], gold: Bool[Array, "first last batch"], salt: Array
-    ) -> Any:
-        def cost(params: Any) -> Array:
-            real, place = batch[-1], jnp.arange(len(gold))
-            spans = (place[:, None] < place[None])[..., None] & real[None]
-            scores = SpanScorer().apply({"params": params}, *batch, salt)
-            return jnp.sum(optax.sigmoid_binary_cross_entropy(scores, gold.astype(jnp.float32)) * spans) / _CELLS
-
-        updates, state = optimiser.update(jax.grad(cost)(params), state, params)
-        return optax.apply_updates(params, updates), state
-
-    params = jax.jit(SpanScorer().init)(jax.random.key(seed), *sentences.batch(*groups[0]))["params"]
-    state, scored = optimiser.init(params), []
+    params = jax.jit(SpanScorer().init)(jax.random.key(seed), *sentences.inputs(sheets[0]))["params"]
+    state, scored = jax.jit(optimiser.init)(params), []
     for epoch in range(1, epochs + 1):
-        for rows, height, width in track(
-            ragged.length_batches(sentences.lengths, _CELLS, random), f"Epoch {epoch}", len(groups)
-        ):
-            gold = np.zeros((width, width, height), bool)
-            for column, row in enumerate(rows):
-                gold[train[row].starts, np.array(train[row].ends) - 1, column] = True
-            params, state = step(
-                params, state, sentences.batch(rows, height, width), gold, random.integers(2**31, dtype=np.uint32)
+        for sheet in track(_sheets(sentences.lengths, random), f"Epoch {epoch}", len(sheets)):
+            salt = random.integers(2**31, dtype=np.uint32)
+            params, state = train_step(
+                optimiser, params, state, sentences.inputs(sheet), _gold_spans(train, sheet), salt
             )
         parser = Parser.from_arrays(Parser(params, vectors).to_arrays())
         scored.append((bracket_f1(dev, parser.parse([tree.words for tree in dev])), parser))

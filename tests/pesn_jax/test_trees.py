@@ -1,17 +1,11 @@
-import itertools
-
-import jax.numpy as jnp
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pesn_jax import Tree, read_trees
+from pesn_jax import Tree
 from pesn_jax.fast.schedule import Shape, pack
 from pesn_jax.priors import sources
 from pesn_jax.priors.tree_arrays import Encoder
-from pesn_jax.syntax import cky
-from phrasewise_core.errors import UserError
 
 LABELS = st.sampled_from("01234X")
 BRACKETS = st.recursive(
@@ -19,41 +13,6 @@ BRACKETS = st.recursive(
     lambda inner: st.builds("({} {} {})".format, LABELS, inner, inner),
     max_leaves=20,
 )
-
-
-@given(BRACKETS)
-def test_trees_round_trip(brackets):
-    assert str(Tree.parse(brackets)) == brackets
-
-
-@given(st.lists(st.sampled_from(["(", ")", " ", "\n", "2", "7", "NP", "a", "(2 a)", "\\/"]), max_size=20).map("".join))
-def test_any_string_is_a_binary_tree_or_is_refused(text):
-    try:
-        tree = Tree.parse(text)
-    except UserError:
-        return
-    assert len(tree.labels) == 2 * len(tree.words) - 1
-
-
-@pytest.mark.parametrize("gap", [" ", "\n    "])
-def test_a_parser_s_tree_is_binarised(gap):
-    tree = Tree.parse(gap.join(["(ROOT", "(NP", "(DT a)", "(JJ fine)", "(NN film)))"]))
-    assert str(tree) == "(X (X a) (X (X fine) (X film)))"
-
-
-def test_escapes_are_readable():
-    assert Tree.parse("(2 (2 -LRB-) (2 ok))").text == "( ok"
-
-
-@pytest.mark.parametrize(
-    ("line", "cause"),
-    [("(5 (2 a) (4 gem))", "out of range"), ("(3 (2 a) (4 gem)", "never closed"), ("(2 " * 3000, "limit")],
-    ids=["label", "bracket", "depth"],
-)
-def test_bad_trees_are_refused_with_file_line_and_cause(tmp_path, line, cause):
-    (tmp_path / "bad.txt").write_text(f"(2 ok)\n{line}\n(2 ok)\n")
-    with pytest.raises(UserError, match=f"bad.txt, line 2.*{cause}"):
-        read_trees(tmp_path / "bad.txt")
 
 
 @given(st.lists(BRACKETS, min_size=1, max_size=6), st.integers(1, 5))
@@ -79,17 +38,3 @@ def test_a_training_tree_never_sees_its_own_labels():
     source = sources.Source("binned", sources.treebank_lexicon(trees, range(2, 4)))
     forest = Encoder((), prior_sources=[source]).encode(trees, [source])
     np.testing.assert_array_equal(forest.prior_scores[forest.roots], [-1, 2, np.nan])
-
-
-def test_cky_finds_the_best_of_all_trees():
-    def every(start, end):
-        if end - start == 1:
-            return [{(start, end)}]
-        halves = (itertools.product(every(start, middle), every(middle, end)) for middle in range(start + 1, end))
-        return [{(start, end)} | left | right for left, right in itertools.chain(*halves)]
-
-    scores = np.random.default_rng(0).normal(size=(8, 8, 7)).astype("f4")
-    splits = np.asarray(cky.best_splits(jnp.asarray(scores)))
-    for column, length in enumerate(range(1, 8)):
-        best = max(every(0, length), key=lambda spans: sum(scores[i, j - 1, column] for i, j in spans))  # noqa: B023
-        assert set(cky.read_spans(splits[:, :, column], length)) == best

@@ -1,0 +1,54 @@
+"""Packing sentences of any lengths into arrays of a few fixed shapes, with little padding."""
+
+import bisect
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Int
+
+from phrasewise_core.text import ragged
+
+_CELLS, _USUAL_TIME, _FEW_COLUMNS = 4096, 64, 8
+
+
+class Sheet(NamedTuple):
+    """A batch in which each column holds several sentences, with one cell of padding between two of them.
+
+    Attributes:
+      shape: The number of cells in a column, and the number of columns.
+      sentences: The number of each sentence that it holds.
+      columns: Each sentence's column.
+      firsts: The cell at which each sentence starts in its column.
+    """
+
+    shape: tuple[int, int]
+    sentences: Int[np.ndarray, "held"]
+    columns: Int[np.ndarray, "held"]
+    firsts: Int[np.ndarray, "held"]
+
+
+def _columns(lengths: Sequence[int]) -> Iterator[tuple[int, list[tuple[int, int]]]]:
+    """Yields each column's size, and its sentences with their first cells. The longest sentence that fits goes next."""
+    waiting = sorted(range(len(lengths)), key=lengths.__getitem__)
+    least = min(_USUAL_TIME, ragged.bucket(sum(lengths) + len(lengths) - 1, 16))
+    while waiting:
+        size, used, held = ragged.bucket(lengths[waiting[-1]], least), 0, []
+        while fitting := bisect.bisect_right(waiting, size - used, key=lengths.__getitem__):
+            sentence = waiting.pop(fitting - 1)
+            held.append((sentence, used))
+            used += lengths[sentence] + 1
+        yield size, held
+
+
+def pack_sheets(lengths: Sequence[int]) -> Iterator[Sheet]:
+    """Places each sentence once, given their numbers of words. A few sentences get small sheets."""
+    for size, group in itertools.groupby(_columns(lengths), lambda column: column[0]):
+        columns = [held for _, held in group]
+        count = _FEW_COLUMNS if len(columns) <= 3 * _FEW_COLUMNS else max(_FEW_COLUMNS, _CELLS // size)
+        count = 1 if len(columns) <= 2 else count
+        for start in range(0, len(columns), count):
+            chosen = enumerate(columns[start : start + count])
+            places = [(sentence, column, first) for column, held in chosen for sentence, first in held]
+            yield Sheet((size, count), *np.array(places).T)
