@@ -11,7 +11,7 @@ MAX_TREE_DEPTH = 2_000
 
 
 def check_text(text: object, place: str) -> str:
-    """Returns `text` if a model can take it."""
+    """Returns `text` if it is a string within the limit, and otherwise refuses it, naming `place`."""
     if not isinstance(text, str):
         raise UserError(f"{place}: expected a string, found {type(text).__name__}.")
     if len(text) > MAX_TEXT_CHARACTERS:
@@ -23,6 +23,6 @@ def check_text(text: object, place: str) -> str:
 
 
 def checked_texts(texts: str | Iterable[str]) -> Iterator[str]:
-    """One text or many, as a stream."""
+    """Streams one text or many, and refuses any that a model cannot take."""
     for number, text in enumerate([texts] if isinstance(texts, str) else texts, 1):
         yield check_text(text, f"Text {number}")

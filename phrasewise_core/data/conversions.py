@@ -36,7 +36,7 @@ def marked_tweets(paths: Sequence[Path]) -> bytes:
         tweet, _, first, last, label = line.split("\t")[:5]
         marks[tweet[:-_UNSURE_DIGITS]][int(first), int(last), label] = None
     rows = (line.split("\t", 3) for _, line in read_lines(paths[1]))
-    tweets = {tweet[:-_UNSURE_DIGITS]: (label, text) for tweet, _, label, text in rows}
+    tweets = {tweet[:-_UNSURE_DIGITS]: (label, text.strip()) for tweet, _, label, text in rows}
     records = []
     for tweet, own in marks.items():
         label, text = tweets.get(tweet, ("", ""))

@@ -1,4 +1,4 @@
-"""Large corpora, streamed as texts with a distant polarity."""
+"""Large corpora, streamed as texts with a distant polarity: one taken from an emoticon or stars, not from a reader."""
 
 import csv
 import io
@@ -31,6 +31,16 @@ def corpus_files(name: str) -> list[Path]:
 
 
 def read_corpus(name: str, options: TableOptions | None = None, labelled: bool = True) -> Iterator[CorpusRow]:
+    """Streams a corpus, so that it may be larger than memory.
+
+    Args:
+      name: One of `CORPORA`, a file, a folder of files, or several of these joined by `+`.
+      options: What the user stated about its tables.
+      labelled: Whether the polarities are wanted. If not, a table's labels are left unread.
+
+    Yields:
+      Each text with its polarity: -1 or 1, 0 for a row without one, or None if the file has no labels.
+    """
     paths = corpus_files(name)
     for path in paths:
         try:
@@ -47,6 +57,7 @@ def read_corpus(name: str, options: TableOptions | None = None, labelled: bool =
 
 
 def _sentiment140(path: Path) -> Iterator[CorpusRow]:
+    """The training tweets inside the zip archive that Sentiment140 is published as."""
     with zipfile.ZipFile(path) as archive:
         members = [name for name in archive.namelist() if Path(name).name.startswith("training.")]
         if not members:
@@ -57,6 +68,7 @@ def _sentiment140(path: Path) -> Iterator[CorpusRow]:
 
 
 def _imdb(path: Path) -> Iterator[CorpusRow]:
+    """The reviews inside the IMDB archive, whose folders give the polarity."""
     polarities = {"neg": -1, "pos": 1, "unsup": 0}
     with tarfile.open(path, "r|gz") as archive:
         for member in archive:
@@ -66,6 +78,7 @@ def _imdb(path: Path) -> Iterator[CorpusRow]:
 
 
 def _table(path: Path, options: TableOptions, labelled: bool, quiet: bool) -> Iterator[CorpusRow]:
+    """A user's table. Numbers as labels need `label_map`, since the rules for them would need the whole file first."""
     source = "-" if str(path) == "-" else path
     with open_table(source, options, bool(options.label_column or options.label_map), quiet) as table:
         text, label = table.layout.text, table.layout.label

@@ -25,16 +25,17 @@ _ESCAPE = re.compile("|".join([*_BRACKETS, r"\\[/*]"]))
 
 
 def unescape_word(word: str) -> str:
-    """A treebank word as it reads."""
+    """Undoes the treebank's escapes, so that `-LRB-` becomes `(`."""
     return _ESCAPE.sub(lambda match: _BRACKETS.get(match[0], match[0][1]), word)
 
 
 def escape_word(word: str) -> str:
+    """Spells brackets as the treebank does, so that a word can stand inside a bracketed tree."""
     return word.replace("(", "-LRB-").replace(")", "-RRB-")
 
 
 def detokenise(text: str) -> str:
-    """Pre-tokenised text with its clitics put back, as a tweet would have them."""
+    """Rejoins the clitics of pre-tokenised text, so that `do n't` becomes `don't` as people type it."""
     return re.sub(r" (n't|'(?:s|re|ve|ll|d|m))\b", r"\1", text.replace(" n 't", " n't"))
 
 
@@ -91,7 +92,17 @@ def _named_examples(name: str, marked: bool) -> Examples | None:
 def split_examples(
     train: Examples, held: dict[str, Examples], classes: Sequence[str], dev_share: float
 ) -> dict[str, Examples]:
-    """The splits under `classes`, with no held-out text left in training. A missing dev split is cut from it."""
+    """Prepares the splits of a run, so that no held-out text is trained on.
+
+    Args:
+      train: The training examples.
+      held: The `dev` and `test` examples, where there are any.
+      classes: The model's classes. Every label is renamed to one of them.
+      dev_share: The share of `train` that becomes the dev split if `held` has none. 0 makes none.
+
+    Returns:
+      The examples of `train`, `dev` and perhaps `test`, by those names.
+    """
     held = {split: examples.within(classes) for split, examples in held.items()}
     train = train.within(classes)
     unseen = train.without(held.values())
@@ -110,6 +121,7 @@ def _numbered(name: str, rows: list[tuple[str, str]]) -> Examples:
 
 
 def _treebank_sentences(path: Path) -> Examples:
+    """Each tree's words as a text, with the root's label."""
     rows = [
         (detokenise(unescape_word(" ".join(re.findall(r" ([^ ()]+)\)", line)))), FIVE[int(line[1])])
         for _, line in read_lines(path)
@@ -118,7 +130,7 @@ def _treebank_sentences(path: Path) -> Examples:
 
 
 def _treebank_phrases(path: Path) -> Examples:
-    """The distinct nodes of two to five words."""
+    """The treebank's distinct phrases of two to five words, each with its own label."""
     rows: dict[str, str] = {}
     for _, line in read_lines(path):
         words: list[str] = []

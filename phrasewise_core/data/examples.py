@@ -59,7 +59,7 @@ class Examples:
         return value_hash([self.texts, self.labels, *marks])
 
     def keep(self, mask: Iterable[bool], reason: str = "") -> "Examples":
-        """The rows in `mask`. With a reason, the others are reported and counted as skipped."""
+        """The rows that `mask` marks. Given a reason, the others are logged and counted as skipped."""
         rows = [row for row, kept in enumerate(mask) if kept]
         dropped = Counter({reason: len(self) - len(rows)} if reason else {})
         report_skipped(self.name, dropped)
@@ -68,7 +68,14 @@ class Examples:
         return Examples(self.name, texts, names, lines, self.skipped + dropped, spans)
 
     def within(self, classes: Sequence[str]) -> "Examples":
-        """The same rows under these classes' names, less the neutral ones if there is no such class."""
+        """Renames the labels to a model's classes.
+
+        `very` is dropped where the model lacks it, and neutral rows are skipped where it has no such class.
+        Rows without a label stay.
+
+        Raises:
+          UserError: If a label fits no class.
+        """
         renamed = {"": ""}
         for name in dict.fromkeys(filter(None, self.labels)):
             number = labels.class_number(name, classes)
@@ -160,7 +167,15 @@ def check_trainable(name: str, rows: int, found: set[str]) -> None:
 
 
 def hold_out(strata: Sequence[object], share: float) -> Bool[np.ndarray, "rows"]:
-    """Marks about `share` of each stratum, never its only row. The choice is the same for every seed."""
+    """Chooses rows for a dev split, the same ones for every seed.
+
+    Args:
+      strata: Each row's group, such as its label. Every group gives its share, but never its only row.
+      share: The fraction to hold out.
+
+    Returns:
+      A mask that marks the held-out rows.
+    """
     held = np.zeros(len(strata), bool)
     names = np.array(strata)
     for name in np.unique(names):

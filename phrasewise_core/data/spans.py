@@ -51,10 +51,18 @@ def parse_spans(cell: str, text: str, place: str) -> tuple[Span, ...] | None:
     return tuple(spans)
 
 
+def _whole(value: Any) -> int | None:
+    """An offset as an integer. One that passed through a spreadsheet may be written 5.0 or "5"."""
+    if type(value) is int:
+        return value
+    number = labels.number_in(str(value))
+    return int(number) if number is not None and number.is_integer() else None
+
+
 def _offsets(entry: Any, text: str, place: str, kind: str) -> tuple[int, int]:
     """The start and end of a span or a target, which must cover some of the text."""
-    start, end = (entry.get("start"), entry.get("end")) if isinstance(entry, dict) else (None, None)
-    if type(start) is not int or type(end) is not int:
+    start, end = (_whole(entry.get(key)) if isinstance(entry, dict) else None for key in ("start", "end"))
+    if start is None or end is None:
         raise UserError(f"{place}: a {kind} needs whole numbers for its start and end, as in {_EXAMPLE}.")
     if not 0 <= start < end <= len(text):
         cause = "is empty" if start >= end else f"lies outside its text of {len(text)} characters"

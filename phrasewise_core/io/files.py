@@ -34,12 +34,13 @@ codecs.register_error("phrasewise.mark", lambda error: (_UNDECODED, error.end)) 
 
 
 def display_name(path: PathLike) -> str:
+    """What to call a file in a message."""
     return "standard input" if str(path) == "-" else str(path)
 
 
 @contextlib.contextmanager
 def open_bytes(path: PathLike) -> Iterator[Any]:
-    """Opens a file, or standard input for `-`, and unpacks it if it is gzipped."""
+    """Opens a file, or standard input for `-`, as bytes that can be peeked at, and unpacks it if it is gzipped."""
     require_local(path)
     with contextlib.ExitStack() as stack:
         try:
@@ -117,7 +118,10 @@ def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[tuple[in
 
 @contextlib.contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
-    """Yields a scratch path that replaces `path` only if the block ends well."""
+    """Yields a scratch path to write to, which replaces `path` only if the block ends without an error.
+
+    So a failure or an interrupt leaves the earlier file whole, and nothing beside it.
+    """
     require_local(path)
     if Path(path).exists() and not Path(path).is_file():
         yield Path(path)  # A device or a named pipe is written to, never replaced.
@@ -155,11 +159,13 @@ def open_output(path: PathLike) -> Iterator[IO[str]]:
 
 
 def write_text(path: PathLike, text: str) -> None:
+    """Writes a UTF-8 file, whole or not at all."""
     with open_output(path) as stream:
         stream.write(text)
 
 
 def write_json(path: PathLike, value: Any) -> None:
+    """Writes a value as indented JSON, whole or not at all."""
     write_text(path, json.dumps(value, indent=2) + "\n")
 
 

@@ -1,4 +1,4 @@
-"""Phrases with a polarity score, and their TSV file."""
+"""Lexicons, which give words and phrases a polarity score, and the tables that they are kept in."""
 
 import dataclasses
 import math
@@ -33,7 +33,7 @@ _EXPECTED = (
 
 
 class Entry(NamedTuple):
-    """A count of 0 means that none is known."""
+    """A phrase, its signed score, and how often it was seen. A count of 0 means that none is known."""
 
     phrase: str
     score: float
@@ -42,7 +42,13 @@ class Entry(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Lexicon:
-    """`scores` is NaN on the rows of `index` that are only a word or a prefix of some entry."""
+    """Phrases with scores, in a form that is looked up a whole array at a time.
+
+    Attributes:
+      index: Gives every phrase a row.
+      scores: Each row's score. It is NaN on a row that is only a word or a prefix of some entry.
+      counts: How often each row's phrase was seen, or 0.
+    """
 
     index: PhraseIndex
     scores: Float[np.ndarray, "rows"]
@@ -52,7 +58,7 @@ class Lexicon:
     def from_words(
         cls, phrases: list[Words], scores: Float[np.ndarray, "phrases"], counts: Int[np.ndarray, "phrases"]
     ) -> "Lexicon":
-        """A repeated phrase gets the mean of its scores, weighted by their counts."""
+        """Builds a lexicon from tokenised phrases. A repeated one gets the mean score, weighted by counts."""
         index, rows = PhraseIndex.build(phrases)
         weights = np.maximum(counts, 1)
         with np.errstate(invalid="ignore"):
@@ -61,17 +67,19 @@ class Lexicon:
 
     @classmethod
     def from_entries(cls, entries: Iterable[Entry], style: Style) -> "Lexicon":
+        """Builds a lexicon from entries, each tokenised as running text would be."""
         kept = [(words, entry) for entry in entries if (words := phrase_words(entry.phrase, style))]
         scores = np.array([entry.score for _, entry in kept])
         return cls.from_words([words for words, _ in kept], scores, np.array([entry.occurrences for _, entry in kept]))
 
     def keep(self, mask: Bool[np.ndarray, "rows"]) -> "Lexicon":
+        """A lexicon of only the entries that `mask` marks."""
         rows = np.flatnonzero(mask & ~np.isnan(self.scores))
         phrases = self.index.phrases()
         return Lexicon.from_words([phrases[row] for row in rows], self.scores[rows], self.counts[rows])
 
     def entries(self) -> Iterator[Entry]:
-        """From the most positive to the most negative."""
+        """Yields the entries from the most positive to the most negative."""
         phrases = self.index.phrases()
         for row in np.argsort(-self.scores, kind="stable")[: np.isfinite(self.scores).sum()]:
             yield Entry(" ".join(phrases[row]), float(self.scores[row]), int(self.counts[row]))
@@ -85,6 +93,7 @@ class Lexicon:
 
 
 def write_lexicon(entries: Iterable[Entry], path: PathLike) -> None:
+    """Writes a TSV of phrase, score and count, which `read_lexicon` reads back."""
     with open_output(path) as stream:
         stream.write("phrase\tscore\tcount\n")
         for phrase, score, count in entries:

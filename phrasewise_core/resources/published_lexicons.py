@@ -13,13 +13,14 @@ VADER_TERMS = "VADER's lexicon, rated by crowd workers (Hutto and Gilbert 2014).
 
 
 def _hu_liu(paths: Sequence[Path]) -> Iterator[Entry]:
+    """Two lists of words, negative and positive, published in Latin-1 under a header of `;` comments."""
     for path, score in zip(paths, (-1.0, 1.0), strict=True):
         lines = read_lines(path, "latin-1")
         yield from (Entry(line, score) for _, line in lines if line.strip() and not line.startswith(";"))
 
 
 def _mpqa(paths: Sequence[Path]) -> Iterator[Entry]:
-    """Strong clues score ±2 and weak ones ±1."""
+    """Lines of `key=value` fields. Strong clues score ±2 and weak ones ±1."""
     signs = {"positive": 1, "negative": -1, "weakneg": -1}
     for _, line in read_lines(paths[0]):
         fields = dict(field.split("=", 1) for field in line.split() if "=" in field)
@@ -28,6 +29,7 @@ def _mpqa(paths: Sequence[Path]) -> Iterator[Entry]:
 
 
 def _nrc_emotion(paths: Sequence[Path]) -> Iterator[Entry]:
+    """Lines of word, category and 0 or 1. Of the categories only positive and negative are used."""
     signs = {("positive", "1"): 1.0, ("negative", "1"): -1.0}
     for _, line in read_lines(paths[0]):
         word, *rest = line.strip().split("\t")
@@ -36,7 +38,7 @@ def _nrc_emotion(paths: Sequence[Path]) -> Iterator[Entry]:
 
 
 def _nrc_pmi(paths: Sequence[Path]) -> Iterator[Entry]:
-    """Entries marked as standing in a negated context are left out."""
+    """Lines of phrase, score and two counts. Entries marked as standing in a negated context are left out."""
     for path in paths:
         for _, line in read_lines(path):
             if line.strip() and "_NEG" not in line:
@@ -72,12 +74,19 @@ PUBLISHED = tuple(_READERS)
 
 
 def vader_path() -> Path:
+    """The lexicon that comes with the vaderSentiment package."""
     spec = importlib.util.find_spec("vaderSentiment")
     assert spec and spec.origin, "vaderSentiment is a dependency"
     return Path(spec.origin).with_name("vader_lexicon.txt")
 
 
 def read_published(name: str, paths: Sequence[Path]) -> list[Entry]:
+    """Reads a published lexicon.
+
+    Args:
+      name: One of `PUBLISHED`.
+      paths: Its files, in the catalogue's order.
+    """
     try:
         return list(_READERS[name](paths))
     except UserError:

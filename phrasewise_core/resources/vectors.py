@@ -33,9 +33,14 @@ _PLACEHOLDERS = {
 
 @dataclasses.dataclass(frozen=True)
 class Vectors:
-    """A vector is `matrix[row] * scale[row]`; a scale of 0 marks a row without one.
+    """Vectors of words and phrases. A row's vector is `matrix[row] * scale[row]`.
 
-    `association` is JSC's eq. 1 for the rows that form the phrase table, and 0 for the others.
+    Attributes:
+      index: Gives every word and phrase a row.
+      matrix: The numbers, as floats or, once compacted, as bytes.
+      scale: Each row's factor. It is 0 on a row without a vector.
+      counts: How often each row was seen in the corpus, or 0.
+      association: How strongly a phrase's words belong together (JSC's eq. 1). It is 0 for single words.
     """
 
     index: PhraseIndex
@@ -52,6 +57,7 @@ class Vectors:
         counts: Int[np.ndarray, "phrases"] | int = 0,
         association: Float[np.ndarray, "phrases"] | float = np.inf,
     ) -> "Vectors":
+        """Indexes tokenised phrases, with a vector for each."""
         index, rows = PhraseIndex.build(phrases)
 
         def spread(values: npt.ArrayLike, dtype: type, *shape: int) -> np.ndarray:
@@ -73,21 +79,22 @@ class Vectors:
 
     @property
     def spread(self) -> float:
-        """The root mean square of the first vectors' numbers."""
+        """The typical size of a vector's numbers: their root mean square over the first 10,000 vectors."""
         sample = self.at(np.flatnonzero(self.scale)[:10_000])
         return float(np.sqrt(np.mean(sample**2))) if sample.size else 1.0
 
     def at(self, rows: Int[np.ndarray, "*shape"] | int) -> Float[np.ndarray, "*shape size"]:
+        """The vectors of these rows, and zeros for a row without one."""
         return self.matrix[rows] * self.scale[rows][..., None]
 
     def select(self, rows: Int[np.ndarray, "kept"], size: int | None = None) -> "Vectors":
-        """Only these rows, and the first `size` dimensions."""
+        """A smaller table with only these rows and, given a `size`, only the first dimensions."""
         phrases = self.index.phrases()
         kept = [phrases[row] for row in rows]
         return Vectors.build(kept, self.at(rows)[:, :size], self.counts[rows], self.association[rows])
 
     def compact(self) -> "Vectors":
-        """The same vectors in a byte a number."""
+        """Rounds each number to one byte, which makes a saved model a quarter of the size."""
         matrix = self.at(np.arange(len(self.index)))
         scale = np.abs(matrix).max(axis=1) / np.float32(127)
         rounded = np.rint(matrix / np.maximum(scale, 1e-12)[:, None]).astype(np.int8)

@@ -31,12 +31,13 @@ _NUMERIC_RULES: list[tuple[set[int], dict[int, str]]] = [
 
 
 def fold(name: str) -> str:
-    """A label or a column's name without the differences that typing makes."""
+    """Strips a label or a column's name of case, spacing, `_`, `-` and a final stop, for comparing."""
     plain = unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("-", " ")
     return " ".join(plain.split()).removesuffix(".")
 
 
 def is_standard(label: str) -> bool:
+    """Whether a label spells one of the five standard classes."""
     return fold(label) in _ALIASES
 
 
@@ -51,14 +52,14 @@ def sign(label: str) -> int:
 
 
 def blank_probabilities(classes: Sequence[str]) -> list[float]:
-    """The answer to a text without a token: neutral or, where there is no such class, no preference."""
+    """The probabilities for a text without a token: all on neutral or, without that class, evenly split."""
     return [float(name == "neutral") if "neutral" in classes else 1 / len(classes) for name in classes]
 
 
 def number_in(cell: str) -> float | None:
     """The finite number that a cell spells, with a decimal point or comma, or None."""
     try:
-        number = float(cell.replace(",", ".").replace("−", "-"))
+        number = float(unicodedata.normalize("NFKC", cell).replace(",", ".").replace("−", "-"))
     except ValueError:
         return None
     return number if math.isfinite(number) else None
@@ -78,9 +79,17 @@ def _parse_map(label_map: str) -> dict[float | str, str]:
 
 
 def name_labels(first_lines: dict[str, int], label_map: str, file: str, use_rules: bool = True) -> dict[str, str]:
-    """The class name for each label of a file, given the line on which each first appears.
+    """Decides the class name for each distinct label of a file.
 
-    The rules for numbers need all of a file's labels, so a reader that streams turns them off.
+    Args:
+      first_lines: The labels as written, each with the line on which it first appears.
+      label_map: The user's `OLD:NEW` pairs, which come before any rule.
+      file: The file's name, for messages.
+      use_rules: Whether numbers such as 0 and 1 may be read by our rules. Those need all of a file's labels,
+        so a reader that streams turns them off.
+
+    Returns:
+      The class name of each label.
     """
     given = _parse_map(label_map)
     keys = {label: _key(label) for label in first_lines}
@@ -106,7 +115,15 @@ def name_labels(first_lines: dict[str, int], label_map: str, file: str, use_rule
 
 
 def choose_classes(names: Collection[str], count: int) -> tuple[str, ...]:
-    """The `count` standard classes or, for 0, those found: negative to positive, then the user's own."""
+    """Chooses a model's classes.
+
+    Args:
+      names: The labels of the training data. The empty one is ignored.
+      count: 2, 3 or 5 for that many standard classes, or 0 for those in `names`.
+
+    Returns:
+      The standard classes from negative to positive, then the user's own.
+    """
     if count:
         return STANDARD[count]
     return tuple(
@@ -115,7 +132,11 @@ def choose_classes(names: Collection[str], count: int) -> tuple[str, ...]:
 
 
 def class_number(name: str, classes: Sequence[str]) -> int | None:
-    """The class that `name` falls in. `very` is dropped if need be; a missing neutral class gives -1."""
+    """Finds the class that a label falls in, dropping `very` if the classes lack it.
+
+    Returns:
+      Its place in `classes`; -1 for `neutral` where there is no such class; None if it fits none.
+    """
     folded = [fold(label) for label in classes]
     for spelling in (fold(name), name.removeprefix("very ") if name in FIVE else None):
         if spelling in folded:
@@ -124,6 +145,9 @@ def class_number(name: str, classes: Sequence[str]) -> int | None:
 
 
 def inheritance(old: Sequence[str], new: Sequence[str]) -> Float[np.ndarray, "new old"]:
-    """Makes each new class the mean of the old ones that fall in it. A class without any starts from nothing."""
+    """The matrix that carries a trained output layer over to other classes.
+
+    Each new class becomes the mean of the old ones that fall in it. A class without any starts from zeros.
+    """
     falls = np.array([[class_number(name, new) == number for name in old] for number in range(len(new))], np.float32)
     return falls / np.maximum(falls.sum(axis=1, keepdims=True), 1)

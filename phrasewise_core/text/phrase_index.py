@@ -64,14 +64,23 @@ class PhraseIndex:
         return np.fromiter(map(self._word_rows.get, words, itertools.repeat(0)), np.int64)
 
     def extend(self, prefixes: Int[np.ndarray, "n"], words: Int[np.ndarray, "n"]) -> Int[np.ndarray, "n"]:
-        """The row of each prefix followed by one more word."""
+        """The row of each prefix followed by one more word, or 0 where the index lacks that phrase."""
         place = find_sorted(self.keys, prefixes.astype(np.int64) * len(self.words) + words)
         return np.where(place >= 0, len(self.words) + place, 0)
 
     def span_rows(
         self, tokens: Int[np.ndarray, "tokens"], first: Int[np.ndarray, "spans"], lengths: Int[np.ndarray, "spans"]
     ) -> Int[np.ndarray, "spans"]:
-        """The row of each span of `tokens`, which are word rows."""
+        """Looks up many stretches of text at once.
+
+        Args:
+          tokens: The text as rows from `word_rows`.
+          first: Where each stretch starts in `tokens`.
+          lengths: Its number of words.
+
+        Returns:
+          Each stretch's row, or 0 if it is absent.
+        """
         rows = tokens[first].astype(np.int64)
         growing = np.arange(len(first))
         for offset in itertools.count(1):
@@ -82,11 +91,12 @@ class PhraseIndex:
         return rows
 
     def rows(self, phrases: Sequence[Words]) -> Int[np.ndarray, "phrases"]:
+        """The row of each tokenised phrase, or 0 for one that is absent."""
         lengths = np.fromiter(map(len, phrases), np.int64)
         return self.span_rows(self.word_rows(itertools.chain.from_iterable(phrases)), ragged.starts(lengths), lengths)
 
     def phrases(self) -> list[Words]:
-        """The words of every row."""
+        """Spells out the words of every row, which undoes `rows`."""
         spelled: list[Words] = [(word,) for word in self.words]
         for prefix, last in zip(*(part.tolist() for part in np.divmod(self.keys, len(self.words))), strict=True):
             spelled.append((*spelled[prefix], self.words[last]))

@@ -10,11 +10,12 @@ Item = TypeVar("Item")
 
 
 def starts(lengths: Int[np.ndarray, "rows"]) -> Int[np.ndarray, "rows"]:
+    """Where each row begins: lengths 2, 3, 1 give 0, 2, 5."""
     return np.cumsum(lengths, dtype=np.int64) - lengths
 
 
 def owners(lengths: Int[np.ndarray, "rows"]) -> Int[np.ndarray, "items"]:
-    """The row of each item."""
+    """The row that each item belongs to: lengths 2, 1 give 0, 0, 1."""
     return np.repeat(np.arange(len(lengths)), lengths)
 
 
@@ -24,7 +25,7 @@ def ranges(first: Int[np.ndarray, "rows"], lengths: Int[np.ndarray, "rows"]) -> 
 
 
 def positions(lengths: Int[np.ndarray, "rows"]) -> Int[np.ndarray, "items"]:
-    """The place of each item within its row."""
+    """The place of each item within its row: lengths 2, 1 give 0, 1, 0."""
     return ranges(np.zeros(len(lengths), np.int64), lengths)
 
 
@@ -36,12 +37,14 @@ def pieces(lengths: Int[np.ndarray, "rows"], most: int) -> tuple[Int[np.ndarray,
 
 
 def pad_rows(array: Shaped[np.ndarray, "rows ..."], size: int, fill: float = 0) -> Shaped[np.ndarray, "size ..."]:
+    """Lengthens the first axis to `size` with `fill`."""
     padded = np.full((size, *array.shape[1:]), fill, array.dtype)
     padded[: len(array)] = array
     return padded
 
 
 def round_up(size: float, multiple: int) -> int:
+    """The smallest positive multiple of `multiple` that holds `size`."""
     return max(1, -(-int(size) // multiple)) * multiple
 
 
@@ -53,7 +56,7 @@ def bucket(size: int, smallest: int, factor: int = 2) -> int:
 
 
 def batches(items: Iterable[Item], budget: int, cost: Callable[[Item], int]) -> Iterator[list[Item]]:
-    """Groups a stream, in order, into lists that each just reach `budget`."""
+    """Groups a stream, in order, into lists. A list ends once the `cost` of its items reaches `budget`."""
     batch: list[Item] = []
     spent = 0
     for item in items:
@@ -69,9 +72,15 @@ def batches(items: Iterable[Item], budget: int, cost: Callable[[Item], int]) -> 
 def length_batches(
     lengths: Int[np.ndarray, "rows"], cells: int, random: np.random.Generator | None = None
 ) -> list[tuple[Int[np.ndarray, "batch"], int, int]]:
-    """Groups rows of like length, and gives each group's padded height and width.
+    """Groups rows of like length into batches of few shapes, so that little is padding and little compiles.
 
-    A full batch has about `cells` cells. With `random`, rows and batches come shuffled.
+    Args:
+      lengths: Each row's length.
+      cells: About how many cells, height times width, a full batch has.
+      random: Shuffles the rows and the batches, if given.
+
+    Returns:
+      For each batch its rows, and the height and width to pad it to.
     """
     order = np.arange(len(lengths)) if random is None else random.permutation(len(lengths))
     widths = np.maximum(16, 2 ** np.ceil(np.log2(np.maximum(lengths[order], 1))).astype(np.int64))
@@ -91,6 +100,7 @@ def pad_ragged(
     height: int,
     width: int,
 ) -> Shaped[np.ndarray, "height width ..."]:
+    """Lays rows that are stored end to end, each from its `first` item, into a grid padded with zeros."""
     padded = np.zeros((height, width, *values.shape[1:]), values.dtype)
     padded[owners(lengths), positions(lengths)] = values[ranges(first, lengths)]
     return padded

@@ -21,9 +21,10 @@ _SEED = re.compile(rf"[{_EMOJI}]|(?<!\S)(?=[#:=()>])(?i:{_SPELLED})(?!\S)")
 
 
 def seed_polarity(text: str) -> int:
-    """The sign of the text's seeds, or 0 if it has none or they disagree."""
+    """The distant label that a text's seeds give: -1 or 1, or 0 if it has none or they disagree."""
     return sum({SEEDS.get(seed.lower(), 0) for seed in _SEED.findall(text)})
 
 
 def strip_seeds(text: str) -> str:
+    """Removes the seeds, so that a model cannot read its label off the text."""
     return _SEED.sub(" ", text)

@@ -20,6 +20,7 @@ def numbering(first: int = 0) -> dict[str, int]:
 
 
 def numbers(table: dict[str, int], keys: Iterable[str]) -> Int[np.ndarray, "keys"]:
+    """Looks up every key, as an array. With a `numbering`, new keys are added."""
     return np.fromiter(map(table.__getitem__, keys), np.int32)
 
 
@@ -29,7 +30,14 @@ _normalise = functools.lru_cache(1 << 17)(normalise)
 
 @dataclasses.dataclass(frozen=True)
 class Texts:
-    """`tokens` indexes the distinct normalised `words`; `lengths` cuts it into texts."""
+    """A batch of tokenised texts, stored end to end.
+
+    Attributes:
+      words: The distinct normalised words.
+      tokens: Each token's place in `words`.
+      capitals: Whether each token was written in capitals.
+      lengths: The number of tokens in each text.
+    """
 
     words: list[str]
     tokens: Int[np.ndarray, "tokens"]
@@ -58,9 +66,10 @@ class Texts:
 
     @functools.cached_property
     def owner(self) -> Int[np.ndarray, "tokens"]:
+        """The text that each token belongs to."""
         return ragged.owners(self.lengths)
 
     @functools.cached_property
     def room(self) -> Int[np.ndarray, "tokens"]:
-        """How many tokens are left in the text, counting this one."""
+        """For each token, how many are left in its text, counting itself."""
         return self.lengths[self.owner] - ragged.positions(self.lengths)

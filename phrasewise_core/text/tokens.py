@@ -48,7 +48,7 @@ _IS_LINK = regex.compile(_LINK)
 _CLITIC = regex.compile(r"(?i)(?<=.)(?:n't|'(?:s|re|ve|ll|d|m))$|(?<=^can)not$|(?<=^(?:gon|wan))na$")
 _STRETCH = regex.compile(r"(\D)\1{3,}")
 _DECORATION = regex.compile(r"(?<=.)[\ufe0e\ufe0f\p{Emoji_Modifier}]")
-_CHUNK = regex.compile(r"[^\s\x1c-\x1f]+")  # What str.split() leaves.
+_FUSED = ("cannot", "gonna", "wanna")  # The only plain words that hold a clitic.
 _SAME_WORD = {"``": '"', "''": '"', "`": "'", "—": "--", "–": "--"}
 _LONGEST_COMPOSED = 200  # Composing takes time that grows with the square of a run of accents.
 _SENTENCE_END = regex.compile(r"[.!?…]+")
@@ -56,7 +56,7 @@ _CLOSERS = frozenset(['"', "''", "'", ")", "]"])
 
 
 class Token(NamedTuple):
-    """A word with its escapes decoded and its quotes made plain, and where it stands."""
+    """One token. `text` has escapes decoded and quotes made plain; `start` and `end` point into the original."""
 
     text: str
     start: int
@@ -84,6 +84,7 @@ def _unescape(chunk: str) -> tuple[str, list[int]]:
 
 
 def _cut(chunk: str, style: Style) -> Iterator[tuple[str, int, int]]:
+    """Yields the tokens of a run of characters without white space, with their offsets in it."""
     decoded, offsets = _unescape(chunk) if "&" in chunk or "\\" in chunk else (chunk, range(len(chunk) + 1))
     decoded = decoded.translate(_PLAIN_QUOTES)
     if "`" in decoded:
@@ -99,8 +100,8 @@ def _cut(chunk: str, style: Style) -> Iterator[tuple[str, int, int]]:
 
 
 def chunk_words(chunk: str, style: Style) -> list[str]:
-    """The tokens of a run of characters without white space. Context never changes them."""
-    if chunk.isascii() and chunk.isalpha() and (style == "tweet" or not _CLITIC.search(chunk)):
+    """The tokens of a run of characters without white space. They never depend on context, so they can be cached."""
+    if chunk.isascii() and chunk.isalpha() and (style == "tweet" or chunk.lower() not in _FUSED):
         return [chunk]
     if style == "tweet" and "&" not in chunk and "\\" not in chunk and "`" not in chunk:
         # By default each search hands Python's lock to another thread, and then waits to have it back.
@@ -109,16 +110,31 @@ def chunk_words(chunk: str, style: Style) -> list[str]:
 
 
 def tokenise(text: str, style: Style = "tweet") -> list[Token]:
-    """Cuts `text` into tokens. Treebank style also parts clitics: `do`, `n't`."""
-    return [
-        Token(word, chunk.start() + start, chunk.start() + end)
-        for chunk in _CHUNK.finditer(text)
-        for word, start, end in _cut(chunk[0], style)
-    ]
+    """Cuts a text into words, punctuation, emoticons, handles and links, in time that grows with its length.
+
+    Args:
+      text: Any text.
+      style: `tweet` keeps `don't` whole. `treebank` parts clitics, as in `do`, `n't`.
+
+    Returns:
+      The tokens in order. They never overlap and hold no white space.
+    """
+    tokens, stop = [], 0
+    for chunk in text.split():
+        first = text.index(chunk, stop)
+        stop = first + len(chunk)
+        if chunk in (",", ".") or (chunk.isascii() and chunk.isalpha() and chunk.lower() not in _FUSED):
+            tokens.append(Token(chunk, first, stop))
+        else:
+            tokens += [Token(word, first + start, first + end) for word, start, end in _cut(chunk, style)]
+    return tokens
 
 
 def normalise(word: str) -> str:
-    """The form under which a token is looked up: lower case, masked, and stretched at most thrice."""
+    """The form under which a token is looked up.
+
+    It is in lower case, every handle is `@user` and every link `http://url`, and a letter repeats at most three times.
+    """
     if not word.isascii():
         word = _DECORATION.sub("", word).replace("…", "...")
         if len(word) <= _LONGEST_COMPOSED:
@@ -135,18 +151,22 @@ def normalise(word: str) -> str:
 
 
 def phrase_words(phrase: str, style: Style) -> tuple[str, ...]:
-    """A lexicon entry as the normalised tokens that it has in running text."""
+    """Tokenises and normalises a lexicon's entry, so that it matches running text."""
     return tuple(normalise(word) for chunk in phrase.split() for word in chunk_words(chunk, style))
 
 
 def split_sentences(text: str, tokens: list[Token]) -> list[list[Token]]:
-    """Cuts at blank lines, and after final punctuation with its closing quotes or brackets.
+    """Groups a text's tokens into sentences.
 
+    A sentence ends at a blank line, and after final punctuation with its closing quotes or brackets.
     After dots of suspension or a closing quote, a word in lower case goes on with the sentence.
     """
     sentences = [tokens[:1]]
     ended = False
     for previous, token in itertools.pairwise(tokens):
+        if not ended and previous.text[0] not in ".!?…" and token.start - previous.end < 2:  # Most words end nothing.
+            sentences[-1].append(token)
+            continue
         ended = bool(_SENTENCE_END.fullmatch(previous.text)) or (ended and previous.text in _CLOSERS)
         gap = text[previous.end : token.start]
         hesitant = previous.text in _CLOSERS or ".." in previous.text or "…" in previous.text

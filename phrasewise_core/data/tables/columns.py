@@ -137,13 +137,23 @@ def _text_candidates(grid: Grid, label: int | None, place: str) -> list[int]:
     words = [number for number in free if columns[number].holds_words and fold(names[number]) not in LABEL_NAMES]
     if not (found or words or grid.names) and grid.width == 2 and columns[1].mostly(is_label):
         words = [] if columns[0].mostly(lambda cell: cell.replace("_", "").isdecimal()) else [0]  # As in `10/10`.
-    if found := found or words:
+    found = found or words
+    if found and grid.names and grid.width > 2 and _are_names(grid, found):
+        raise UserError(f"{place}: no column plainly holds the texts. {_listing(grid)} Choose with --text_column.")
+    if found:
         return found
+    if not grid.rows:
+        raise UserError(f"{place}: the file has a header but no rows. Give a file with at least one.")
     if any(columns[number].nested for number in free):
         remedy = "A text must be a JSON string, not a list or an object."
     else:
         remedy = "If it has only the ids of tweets, fetch their texts first. Otherwise give --text_column."
     raise UserError(f"{place}: the file has no text, only ids, numbers or labels. {_listing(grid)} {remedy}")
+
+
+def _are_names(grid: Grid, numbers: list[int]) -> bool:
+    """Whether columns are so short that they more likely hold people, places or categories than texts."""
+    return all(grid.columns[n].mean_words < (2.5 if len(grid.rows) >= _TELLING_ROWS else 1.5) for n in numbers)
 
 
 def _is_topic(grid: Grid, number: int) -> bool:
@@ -166,7 +176,7 @@ def _label_candidates(grid: Grid, text: int, labelled: bool) -> list[int]:
     for wanted in (LABEL_NAMES[:1], LABEL_NAMES):
         if found := [number for number in free if fold(names[number]) in wanted]:
             return found
-    spelled = [number for number in free if columns[number].mostly(is_label)]
+    spelled = [number for number in free if columns[number].mostly(is_label, 0.6)]
     if found := [number for number in spelled if not columns[number].sparse] or spelled:
         return found if grid.names else found[-1:]
     if not labelled:

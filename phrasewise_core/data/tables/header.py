@@ -65,6 +65,11 @@ def find_header(preview: Sequence[Record], options: TableOptions) -> Grid:
     place, named = _named_header(rows, options, width)
     if place is None:
         place = _unlike_first_row(rows, width)
+        # A row that names groups of columns has gaps, and the header follows it.
+        while (
+            place is not None and _filled(rows[place]) < width - 1 and _unlike_first_row(rows[place + 1 :], width) == 0
+        ):
+            place += 1
     if place is None:
         return Grid(None, 0, rows, width)
     names, below = [cell.strip() for cell in rows[place]], rows[place + 1 :]

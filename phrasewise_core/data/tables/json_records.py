@@ -51,6 +51,22 @@ class _Cursor:
         self._place += found
         return found
 
+    def objects_on_lines(self) -> Iterator[tuple[int, Any]]:
+        """Yields the objects that follow for as long as each fills a line, which is quicker than `value`."""
+        if len(self._text) - self._place != 1 or not self._text.endswith("\n"):
+            return
+        self._move(len(self._text))
+        for piece in self._pieces:
+            try:
+                value, end = _DECODER.raw_decode(piece)
+            except (ValueError, RecursionError):
+                value, end = None, 0
+            if type(value) is not dict or piece[end:] != "\n":
+                self._text, self._place = piece, 0
+                return
+            yield self.line, value
+            self.line += 1
+
     def value(self) -> Any:
         """Parses the value that starts here."""
         while True:
@@ -61,11 +77,11 @@ class _Cursor:
                 unfinished = cause.startswith("Unterminated") or len(self._text) - place < len("\\ud83d\\ude00")
                 if unfinished and self._read_more():
                     continue
-                start = self.line
+                start, found = self.line, self._text[place : place + 20].partition("\n")[0]
                 self._move(place)
                 where = f" on line {self.line}" * (self.line != start)
                 raise UserError(
-                    f"{self._name}, line {start}: not valid JSON ({cause.removesuffix(' at')}{where}). "
+                    f"{self._name}, line {start}: not valid JSON ({cause.removesuffix(' at')} at {found!r}{where}). "
                     f"Write each record as in {_EXAMPLE}, and check that the file is whole."
                 ) from error
             self._move(end)
@@ -91,6 +107,7 @@ def _values(pieces: Iterator[str], name: str) -> Iterator[tuple[int, Any]]:
             line, value = cursor.line, cursor.value()
             inner = _inner_table(value) if not count and not cursor.peek() else None
             yield from [(line, value)] if inner is None else ((line, record) for record in inner)
+            yield from cursor.objects_on_lines()
         count += 1
 
 

@@ -36,3 +36,15 @@ def test_published_lexicons_agree_on_plain_words(name):
     lexicon, _ = named_resources.load_lexicon(name, "tweet")
     excellent, horrible = lexicon.scores[lexicon.index.word_rows(["excellent", "horrible"])]
     assert excellent > 0 > horrible
+
+
+def test_semeval_2016_s_dates_stay_out_of_the_texts():
+    assert not [text for text in load_examples("semeval2016", TableOptions()).texts if "+0000 2015" in text]
+
+
+@pytest.mark.parametrize(("name", "sizes"), [("tweets", [5347, 667, 2416]), ("restaurants", [1266, 310, 492])])
+def test_the_marked_phrases(real_data, name, sizes):
+    if not (real_data / "phrases" / name).is_dir():
+        pytest.skip("the marked phrases are not in PHRASEWISE_DATA")
+    splits = [load_examples(f"phrases-{name}:{split}", TableOptions(), marked=True) for split in COUNTS]
+    assert [sum(map(bool, split.spans)) for split in splits] == sizes

@@ -12,7 +12,7 @@ from phrasewise_core.text.labels import choose_classes
 COLD = {"start": 9, "end": 13, "label": "NEG", "target": {"start": 0, "end": 4}}
 ROWS = [
     {"text": "soup was cold", "spans": [COLD]},
-    {"text": "😀 nice", "label": "positive", "spans": [{"start": 2, "end": 6, "label": "positive"}]},
+    {"text": "😀 nice", "label": "positive", "spans": [{"start": 2.0, "end": "6", "label": "positive"}]},
     {"text": "a room", "label": "neutral", "spans": []},
     {"text": "awful", "label": "negative"},
 ]
@@ -67,7 +67,7 @@ def test_only_marks_of_polarity_change_the_hash(load):
         ({"end": 14}, "span from 9 to 14 lies outside"),
         ({"start": -1}, "lies outside"),
         ({"end": 9}, "is empty"),
-        ({"start": "9"}, "whole numbers"),
+        ({"start": 9.5}, "whole numbers"),
         ({"label": "cold"}, "has the label 'cold'"),
         ({"target": {"start": 0, "end": 99}}, "target from 0 to 99 lies outside"),
     ],

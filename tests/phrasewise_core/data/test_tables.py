@@ -48,6 +48,9 @@ VARIANTS = {
     "pandas_unnamed.csv": table([["", 0, 1], *([n, *row] for n, row in enumerate(ROWS))]).encode(),
     "r.tsv": table([WHOLE[0], *([n, *row] for n, row in enumerate(ROWS, 1))], "\t").encode(),
     "other_names.csv": table([["Survey"], ["verbatim", "gold"], *ROWS]).encode(),
+    "groups.csv": table(
+        [["Who", "", "What", ""], ["id", "day", "verbatim", "gold"], *([7, 1, *row] for row in ROWS)]
+    ).encode(),
     "array.json": json.dumps(RECORDS).encode(),
     "indented.json": json.dumps(RECORDS, indent=2).encode("utf-8-sig"),
     "wrapped.json": json.dumps({"count": 3, "data": RECORDS}, indent=1).encode(),
@@ -133,12 +136,14 @@ def test_other_numbers_need_a_map(read):
         ("264183816548130816\t15140428\tpositive\n263405084770172928\t591166521\tnegative\n", "no text"),
         ("264183816548130816\tchapel hill\tpositive\n263405084770172928\twalcott\tnegative\n", "no text"),
         ("id,feedback,label\n7,1,positive\n9,0,negative\n", "no text"),
+        ("id,city,label\n1,Rome,positive\n", "--text_column"),
         ("text,city\ngood food,Rome\n", "no column of labels(?!.*text_column).*--label_column"),
         ("text,predicted_label\ngood food,positive\n", "no column of labels"),
         ("text,first,second\ngood food,positive,negative\n", "first .* or second .*--label_column"),
         ('[{"text": "good", "label": "positive"},\n{"text": "ba', "line 2: not valid JSON"),
         ('[{"text": "good", "label": "positive"},\n', "cut off"),
         ('{"text": "good", "label": "pos"}\n{"text": "bad" "label": "neg"}\n', "line 2: not valid JSON"),
+        ('{"text": "good", "label": "pos"}\n' * 4 + "\n[]\n", "line 6: not a JSON object"),
         ('{"text": "good", "label": "pos"}\n{"text": ["bad"], "label": "neg"}\n', "JSON string|line 2.*string"),
         ("review,comment,label\na,b,positive\n", "--text_column"),
         ("text,label\na, b,positive\n", "line 2: 3 cells"),
@@ -305,6 +310,16 @@ def test_the_log_names_the_columns_and_accounts_for_every_row(read, logged):
 def test_a_workbook_s_escapes_are_decoded(texts):
     content = workbook([["text"], ["not_x000D_\ngood"], ["so_x000D_so _xD83D__xDE00_"]])
     assert texts(content, "a.xlsx") == ["not\ngood", "so\nso 😀"]
+
+
+def test_a_workbook_s_cover_sheet_is_passed_over(texts):
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Our survey of the year"])
+    sheet = book.create_sheet()
+    for row in WHOLE:
+        sheet.append(row)
+    book.save(stream)
+    assert texts(stream.getvalue(), "a.xlsx") == [text for text, _ in ROWS]
 
 
 def test_a_json_array_may_be_longer_than_any_line(texts):
