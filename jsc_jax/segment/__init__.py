@@ -1,1 +1,4 @@
-"""Ways to cut a text into units, and to rank the cuts. Imports no other folder of JSC."""
+"""Cutting a text into units: the lattice of its possible units, the searches over it, and the ranker of cuts.
+
+Imports no other folder of JSC.
+"""

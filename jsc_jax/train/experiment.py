@@ -3,6 +3,7 @@
 import dataclasses
 import difflib
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -45,21 +46,19 @@ def load_splits(config: ConfigDict) -> tuple[tuple[str, ...], dict[str, Examples
     return classes, datasets.split_examples(train, held, classes, config.data.dev_share)
 
 
-def _refuse(message: str, resumed: bool) -> None:
-    """Refuses a setting. An earlier release ignored it, so a run that began with it may go on."""
-    if not resumed:
-        raise UserError(message)
-    log.warning(f"{message} A run that began with it goes on without it.")
+def _began_unchecked(workdir: PathLike | None) -> bool:
+    """Whether a workdir's run began under release 0.1.0, which ignored some settings. It resumes as it began."""
+    path = Path(workdir or "", "identity.json")
+    return workdir is not None and path.is_file() and b'"over_init"' not in path.read_bytes()
 
 
-def limited(examples: Examples, limits: Sequence[str], seed: int, resumed: bool = False) -> Examples:
+def limited(examples: Examples, limits: Sequence[str], seed: int) -> Examples:
     """Applies `data.limit`: a random sample with at most so many texts of a class.
 
     Args:
       examples: The training split.
       limits: Each is `LABEL:COUNT`. A label that the split lacks is refused.
       seed: Draws the sample.
-      resumed: Whether the run has already begun.
     """
     kept, random = np.ones(len(examples), bool), np.random.default_rng(seed)
     names = {labels.fold(name): name for name in set(examples.labels) if name}
@@ -69,7 +68,7 @@ def limited(examples: Examples, limits: Sequence[str], seed: int, resumed: bool 
         else:
             nearest = [names[each] for each in difflib.get_close_matches(labels.fold(name), names, 1, 0)]
             remedy = f"Did you mean {nearest[0]}?" if nearest else "Leave it out."
-            _refuse(f"config.data.limit: the data has no class {name}. {remedy}", resumed)
+            raise UserError(f"config.data.limit: the data has no class {name}. {remedy}")
     if kept.all():
         return examples
     if len(set((sample := examples.keep(kept)).labels)) < 2:
@@ -104,14 +103,13 @@ def _gather_knowledge(config: ConfigDict, inputs: RunInputs) -> tuple[Knowledge,
     return known, {key: [credit for _, credit in pairs] for key, pairs in loaded.items()}
 
 
-def _load_initial(config: ConfigDict, inputs: RunInputs) -> tuple[Model, list[Credit]]:
+def _load_initial(config: ConfigDict, stated: dict[str, Any], inputs: RunInputs) -> tuple[Model, list[Credit]]:
     """The model that `init` names, under the settings that the user stated, and the credits that those add."""
-    model, stated = load(config.init), stated_settings(config)
+    model = load(config.init)
     if found := initial_model.conflicts(model, stated, lambda key, name: _load(key, name, inputs)[1].hash):
-        _refuse(
+        raise UserError(
             f"{'; '.join(found)} cannot take effect with --init={config.init}, whose weights were learned for its "
-            "own settings. Leave out the setting, or --init.",
-            inputs.resumed,
+            "own settings. Leave out the setting, or --init."
         )
     pipeline, credits = initial_model.adjusted(model.pipeline, stated), []
     if any(key.startswith("phrases.") for key in stated):
@@ -164,9 +162,12 @@ class Ingredients:
         """Loads what the config names, given the result of `load_splits`. Nothing is written to `workdir`."""
         held_out = [text for name, examples in splits.items() if name != "train" for text in examples.texts]
         inputs = RunInputs(workdir, held_out, splits["train"].texts)
-        splits = splits | {"train": limited(splits["train"], config.data.limit, config.seed, inputs.resumed)}
+        limits, stated = config.data.limit, stated_settings(config)
+        if _began_unchecked(workdir):
+            limits, stated = [limit for limit in limits if limit.rpartition(":")[0] in splits["train"].labels], {}
+        splits = splits | {"train": limited(splits["train"], limits, config.seed)}
         if config.init:
-            initial, added = _load_initial(config, inputs)
+            initial, added = _load_initial(config, stated, inputs)
             known, embedded = initial.pipeline.knowledge, initial.resources
             credits = {"init.phrases.lexicon": added} if added else {}
         else:

@@ -39,7 +39,8 @@ def train_on(
 ) -> dict[str, Any]:
     """`train_and_evaluate` for a complete config, on splits that are already in memory."""
     ingredients = Ingredients.gather(config, classes, splits, workdir)
-    with Run(workdir, config, ingredients.hashes, get_config()) as run:
+    # A released workdir lacks `over_init`, though its command may have had the flags that fill it.
+    with Run(workdir, config, ingredients.hashes, get_config("", {"over_init": config.over_init})) as run:
         if results := run.finished(config.rounds):
             return results
         if run.writes:

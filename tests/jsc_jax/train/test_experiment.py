@@ -79,8 +79,13 @@ def test_with_init_no_key_is_unaccounted_for():
     assert {key for key in keys if not key.startswith(of_training)} == {*REFUSED, *HONOURED}
 
 
-def test_init_accepts_the_model_s_own_settings_and_a_run_that_began_with_others(gather, trained, tmp_path):
+def test_init_accepts_the_model_s_own_settings(gather, trained):
     own = {"vectors": "english", "lexicons": "vader", "ranker.features": "embedding,SF", "network.kind": "none"}
     assert gather({"init": str(trained("jsc")), **own}).initial.pipeline.beam == 4
-    (tmp_path / "identity.json").write_text("{}")
-    assert len(gather({"init": str(trained("jsc")), "lexicons": ""}, tmp_path).knowledge.lexicons) == 1
+
+
+def test_a_released_run_resumes_without_the_settings_that_it_ignored(gather, tmp_path):
+    (tmp_path / "identity.json").write_text('{"seed": 0}')
+    found = gather({"init": INITIAL, "lexicons": "", "features.ngrams": 3, "data.limit": "postive:3"}, tmp_path)
+    assert settings_of(found.initial) == settings_of(jsc_jax.load(INITIAL))
+    assert found.splits["train"].texts == gather({}).splits["train"].texts
