@@ -64,7 +64,7 @@ def find_header(preview: Sequence[Record], options: TableOptions) -> Grid:
     width = _usual_width(rows)
     place, named = _named_header(rows, options, width)
     if place is None:
-        place = _unlike_first_row(rows, width)
+        place = _unlike_first_row(rows, width, options.text_column.isdecimal())
         # A row that names groups of columns has gaps, and the header follows it.
         while (
             place is not None and _filled(rows[place]) < width - 1 and _unlike_first_row(rows[place + 1 :], width) == 0
@@ -114,7 +114,7 @@ def _named_header(rows: list[list[str]], options: TableOptions, width: int) -> t
     return -place, named
 
 
-def _unlike_first_row(rows: list[list[str]], width: int) -> int | None:
+def _unlike_first_row(rows: list[list[str]], width: int, by_number: bool = False) -> int | None:
     """The place of the first row that is no title, if it has words where the rows below have values."""
     start = next((place for place, cells in enumerate(rows[:_SEARCHED_ROWS]) if _filled(cells) > 1), None)
     if start is None or any(is_value(cell.strip()) for cells in rows[:start] for cell in cells):
@@ -125,25 +125,28 @@ def _unlike_first_row(rows: list[list[str]], width: int) -> int | None:
         return start if any(Column(below, number).holds_words for number in range(width)) else None
     if any(map(is_value, first)):
         return None
-    if _has_row_names(first, below) and all(map(_is_name, first)):
-        return start
     name_like = all(map(_is_name, first))
+    if name_like and (_has_row_names(first, below) or any(map(_is_compound_name, first))):
+        return start
     for number, cell in enumerate(first):
         column = Column(below, number)
         if is_missing(cell) or cell in column.cells:
             continue
-        if column.mostly(is_figure) and not any(map(str.isdigit, cell[:1])):
+        is_name = name_like or not _NAME_WORDS.isdisjoint(name_words(cell))
+        if column.mostly(is_label) and is_name:
             return start
-        if column.mostly(is_label) and (name_like or not _NAME_WORDS.isdisjoint(name_words(cell))):
+        # Whoever gives columns by number most likely has no header, so it takes more to find one.
+        if column.mostly(is_figure) and not cell[0].isdigit() and (is_name or not by_number):
             return start
-        if name_like and (_is_compound_name(cell) or (len(column.cells) > 3 and column.repeats)):
+        if name_like and column.repeats and len(column.cells) > (_SEARCHED_ROWS if by_number else 3):
             return start
     return None
 
 
 def _is_compound_name(cell: str) -> bool:
-    """Whether a cell is an identifier such as `review_body`."""
-    return " " not in cell and cell[:1].isalpha() and not _NAME_WORDS.isdisjoint(name_words(cell))
+    """Whether a cell is an identifier such as `review_body`, or just `id`."""
+    words = name_words(cell)
+    return cell.isidentifier() and (len(words) > 1 or words == ["id"]) and not _NAME_WORDS.isdisjoint(words)
 
 
 def _is_name(cell: str) -> bool:

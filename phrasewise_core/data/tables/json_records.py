@@ -6,9 +6,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from phrasewise_core.data.tables.header import TEXT_NAMES
 from phrasewise_core.data.tables.values import Nested, Record
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.console import log
+from phrasewise_core.text.labels import fold
 
 _SPACE = re.compile(r"\s*")
 _DECODER = json.JSONDecoder(strict=False)
@@ -128,10 +130,15 @@ def _inner_table(document: Any) -> list[Any] | None:
             return parts
     lists = [part for key, part in document.items() if key != "spans" and isinstance(part, list) and part]
     if len(tables := [part for part in lists if isinstance(part[0], dict)]) == 1:
-        return tables[0]
+        # A record may have a list of its own, such as tags.
+        return None if _has_text(document) and not _has_text(tables[0][0]) else tables[0]
     if len(lists) == len(parts) and len(set(map(len, lists))) == 1:
         return [dict(zip(document, row, strict=True)) for row in zip(*lists, strict=True)]
     return None
+
+
+def _has_text(entry: dict[str, Any]) -> bool:
+    return any(isinstance(value, str) and fold(key) in TEXT_NAMES for key, value in entry.items())
 
 
 def _objects(pieces: Iterator[str], name: str) -> Iterator[tuple[int, dict[str, Any]]]:

@@ -109,8 +109,8 @@ def _open_source(stream: IO[bytes], name: str, suffix: str, options: TableOption
     """Settles the format: the one stated, else the one that the first bytes or the extension leave no doubt about."""
     stated = options.input_format if options.input_format != "auto" else "csv" if options.separator else ""
     head = stream.peek(8)  # type: ignore[attr-defined]
-    for start, remedy in _OTHER_FORMATS.items():
-        if head.startswith(start):
+    for signature, remedy in _OTHER_FORMATS.items():
+        if head.startswith(signature):
             raise UserError(f"{name} is {remedy}.")
     if (stated == "xlsx" and head) or head.startswith(b"PK\x03\x04"):
         if stated not in ("", "xlsx"):
@@ -118,32 +118,48 @@ def _open_source(stream: IO[bytes], name: str, suffix: str, options: TableOption
             raise UserError(f"{name} is an xlsx workbook or a zip archive, which {flag} does not fit. Leave that out.")
         return _open_sheet(stream, name, options, labelled)
     pieces = decode_pieces(stream, name, options.encoding)
-    preview = list(itertools.islice(pieces, _PREVIEW_LINES))
-    while len(preview) % _PREVIEW_LINES == 0 and not any(map(str.strip, preview)):
-        preview += (more := list(itertools.islice(pieces, _PREVIEW_LINES)))
-        if not more:
-            break
+    preview = _preview(pieces)
     pieces = itertools.chain(preview, pieces)
     may_be_lines = not (labelled or options.text_column or options.label_column or stated or suffix in _TABLE_SUFFIXES)
-    start = "".join(preview[:20])[:100_000]
+    start = "".join(line[:1000] for line in preview)
     looks_like_json = _JSON_START.match(start) and not (may_be_lines and suffix == ".txt" and '":' not in start)
     if stated in ("json", "jsonl") or (not stated and (suffix in _JSON_SUFFIXES or looks_like_json)):
         return _open_json(pieces, name, options, labelled)
     lines = whole_lines(pieces, name)
     if stated == "text":
         return _one_text_a_line(lines)
-    preview = list(whole_lines(preview, name))
+    return _open_delimited(lines, name, suffix, options, labelled, may_be_lines)
+
+
+def _open_delimited(
+    lines: Iterator[str], name: str, suffix: str, options: TableOptions, labelled: bool, may_be_lines: bool
+) -> _Source:
+    """Opens lines as a table or, where `may_be_lines` and nothing shows columns, as one text a line."""
+    preview = _preview(lines)
+    lines = itertools.chain(preview, lines)
     cut, hint = separators.best_cut(preview, options, suffix, name), separators.separator_hint(preview)
+    if hint and not (options.separator or cut.grid.named or separators.is_plainly_a_table(cut, "")):
+        if labelled or not (may_be_lines or options.text_column or options.input_format != "auto"):
+            raise UserError(f"{name}: no comma, tab, semicolon or | sets the labels off. It seems to need {hint}.")
+        log.warning(f"{name}: each line seems to hold a label too. To leave it out of the text, pass {hint}.")
     if may_be_lines and not separators.is_plainly_a_table(cut, suffix):
-        if hint:
-            log.warning(f"{name}: each line seems to hold a label too. To leave it out of the text, pass {hint}.")
         return _one_text_a_line(lines)
-    layout = _delimited_layout(cut, options, name, labelled, hint)
+    layout = _delimited_layout(cut, options, name, labelled)
     records = split_records(lines, cut.separator, cut.grid.width, name, spaced=cut.spaced)
     if "predicted_label" in layout.columns:
         records = ((line, [_unguard(cell) for cell in cells]) for line, cells in records)
     kind = {"\t": "cut at tabs", NO_SEPARATOR: "a single column"}.get(cut.separator, f"cut at {cut.separator!r}")
     return _Source(kind, layout, records, cut.separator)
+
+
+def _preview(lines: Iterator[str]) -> list[str]:
+    """Takes the first lines from a stream, and more for as long as all are blank."""
+    preview: list[str] = []
+    while more := list(itertools.islice(lines, _PREVIEW_LINES)):
+        preview += more
+        if any(map(str.strip, more)):
+            break
+    return preview
 
 
 def _empty(name: str) -> UserError:
@@ -166,13 +182,11 @@ def _one_text_a_line(lines: Iterator[str]) -> _Source:
     return _Source("one text a line", Layout(["text"], 0, None, 0), records, every_record_is_a_row=True)
 
 
-def _delimited_layout(cut: separators.Cut, options: TableOptions, name: str, labelled: bool, hint: str) -> Layout:
+def _delimited_layout(cut: separators.Cut, options: TableOptions, name: str, labelled: bool) -> Layout:
     """Chooses the columns, unless the real trouble is that the lines were not cut into any."""
     grid = cut.grid
     if not grid.rows and not grid.names:
         raise _empty(name)
-    if hint and not options.separator and not grid.named and not separators.is_plainly_a_table(cut, ""):
-        raise UserError(f"{name}: no comma, tab, semicolon or | sets the labels off. It seems to need {hint}.")
     stated = options.separator or options.input_format in ("csv", "tsv")
     if grid.width == 1 and (labelled or not (grid.names or options.text_column or (stated and not options.separator))):
         flag = f"--separator={options.separator}" if options.separator else f"--input_format={options.input_format}"
