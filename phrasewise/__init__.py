@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from phrasewise import report
 from phrasewise_core import UserError, __version__
 from phrasewise_core.exports import lazy_exports
 
@@ -9,6 +10,6 @@ if TYPE_CHECKING:
     from phrasewise.models import load
     from phrasewise_core.protocols import KeyPhrase, Model, Prediction, Target
 
-__all__ = ["KeyPhrase", "Model", "Prediction", "Target", "UserError", "__version__", "load"]
+__all__ = ["KeyPhrase", "Model", "Prediction", "Target", "UserError", "__version__", "load", "report"]
 
 __getattr__, __dir__ = lazy_exports(__name__, {"models": ["KeyPhrase", "Model", "Prediction", "Target", "load"]})

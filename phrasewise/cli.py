@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from jsc_jax import cli as jsc
 from pesn_jax import cli as pesn
+from phrasewise.check import command as check
+from phrasewise.report import command as report
 from phrasewise_core.cli import evaluate, predict, program
 from phrasewise_core.cli.commands import Paper
 
@@ -18,6 +20,8 @@ def _paper_of(model: str) -> Paper:
 COMMANDS = {
     "predict": predict.command(_paper_of, explain=True),
     "evaluate": evaluate.command(_paper_of),
+    "report": report.COMMAND,
+    "check": check.COMMAND,
 }
 
 
