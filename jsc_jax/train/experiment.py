@@ -3,7 +3,6 @@
 import dataclasses
 import difflib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -44,12 +43,6 @@ def load_splits(config: ConfigDict) -> tuple[tuple[str, ...], dict[str, Examples
     held = {name: datasets.load_examples(config.data[name], options) for name in ("dev", "test") if config.data[name]}
     classes = labels.choose_classes(train.labels, config.data.classes)
     return classes, datasets.split_examples(train, held, classes, config.data.dev_share)
-
-
-def _began_unchecked(workdir: PathLike | None) -> bool:
-    """Whether a workdir's run began under release 0.1.0, which ignored some settings. It resumes as it began."""
-    path = Path(workdir or "", "identity.json")
-    return workdir is not None and path.is_file() and b'"over_init"' not in path.read_bytes()
 
 
 def limited(examples: Examples, limits: Sequence[str], seed: int) -> Examples:
@@ -161,9 +154,9 @@ class Ingredients:
     ) -> "Ingredients":
         """Loads what the config names, given the result of `load_splits`. Nothing is written to `workdir`."""
         held_out = [text for name, examples in splits.items() if name != "train" for text in examples.texts]
-        inputs = RunInputs(workdir, held_out, splits["train"].texts)
+        inputs = RunInputs(workdir, held_out, splits["train"].texts, "over_init")
         limits, stated = config.data.limit, stated_settings(config)
-        if _began_unchecked(workdir):
+        if inputs.released:  # That release ignored these, and the run resumes as it began.
             limits, stated = [limit for limit in limits if limit.rpartition(":")[0] in splits["train"].labels], {}
         splits = splits | {"train": limited(splits["train"], limits, config.seed)}
         if config.init:
@@ -183,12 +176,13 @@ class Ingredients:
     def prepare(self) -> Experiment:
         """Does the slow work: any pretraining, and the candidates and features of the training and dev texts."""
         pipeline = self.initial.pipeline if self.initial else self._blank_pipeline()
-        train, keys = _training_batches(pipeline, self.splits["train"].texts, self.config.classifier.min_count)
+        texts = {name: list(map(self.inputs.as_begun, self.splits[name].texts)) for name in ("train", "dev")}
+        train, keys = _training_batches(pipeline, texts["train"], self.config.classifier.min_count)
         pipeline = self._first_weights(pipeline, keys, train[0])
         log.info(f"{len(self.splits['train']):,} training texts, {len(pipeline.weights):,} features.")
-        dev: BatchStore[Batch] = BatchStore(len(chunks := _chunks(self.splits["dev"].texts)))
-        for number, texts in enumerate(chunks):
-            dev[number] = pipeline.prepare(texts)
+        dev: BatchStore[Batch] = BatchStore(len(chunks := _chunks(texts["dev"])))
+        for number, chunk in enumerate(chunks):
+            dev[number] = pipeline.prepare(chunk)
         model = Model(self.classes, pipeline, (0.0, 1.0), self.credits)
         return Experiment(model, self.splits, train, dev, self._settings())
 

@@ -74,7 +74,8 @@ def load_lexicon(
       The lexicon, and what a model that embeds it records.
     """
     source, lengths = split_lengths(name)
-    corpus = (inputs or RunInputs()).corpus(source.removeprefix("pmi:")) if source.startswith("pmi:") else None
+    inputs = inputs or RunInputs()
+    corpus = inputs.corpus(source.removeprefix("pmi:")) if source.startswith("pmi:") else None
     paths: Sequence[Path]
     if corpus:
         paths, terms = [], corpus_terms(corpus.name)
@@ -90,17 +91,21 @@ def load_lexicon(
     def build() -> storage.Arrays:
         if corpus:
             longest = lengths[-1] if lengths else 3
-            lexicon = pmi.learn_lexicon(corpus.rows(), style, SEEDS, longest, max(min_count, pmi.MIN_COUNT))
+            rows = ((inputs.as_begun(text), sign) for text, sign in corpus.rows())
+            lexicon = pmi.learn_lexicon(rows, style, SEEDS, longest, max(min_count, pmi.MIN_COUNT))
         else:
             entries = read_published(source, paths) if source in PUBLISHED else read_lexicon(source)
-            lexicon = Lexicon.from_entries(entries, style)
+            lexicon = Lexicon.from_entries(
+                (each._replace(phrase=inputs.as_begun(each.phrase)) for each in entries), style
+            )
         wanted = (lexicon.counts == 0) | (lexicon.counts >= min_count)
         if lengths:
             wanted &= np.isin(lexicon.index.lengths(), lengths)
         return lexicon.keep(wanted).to_arrays()
 
     hashes = corpus.key if corpus else [file_hash(path) for path in paths]
-    arrays, digest = cached("lexicon", [bool(corpus), hashes, style, list(lengths or ()), min_count], build)
+    key = [bool(corpus), hashes, style, list(lengths or ()), min_count]
+    arrays, digest = cached("lexicon", key if inputs.released else [*key, "a backtick is an apostrophe"], build)
     return Lexicon.from_arrays(arrays), Credit(public_name(name), digest, terms)
 
 

@@ -6,6 +6,7 @@ import jsc_jax
 from jsc_jax.config import complete
 from jsc_jax.train.experiment import Ingredients, load_splits
 from jsc_jax.train.initial_model import settings_of
+from phrasewise_core.data.examples import Examples
 from phrasewise_core.runs.configuration import flatten
 
 # A GRU beside the SVM, with the default beam.
@@ -89,3 +90,14 @@ def test_a_released_run_resumes_without_the_settings_that_it_ignored(gather, tmp
     found = gather({"init": INITIAL, "lexicons": "", "features.ngrams": 3, "data.limit": "postive:3"}, tmp_path)
     assert settings_of(found.initial) == settings_of(jsc_jax.load(INITIAL))
     assert found.splits["train"].texts == gather({}).splits["train"].texts
+
+
+def test_a_released_run_keeps_the_features_of_its_checkpoint(tmp_path):
+    """That release read don`t as three tokens."""
+    (tmp_path / "identity.json").write_text('{"seed": 0}')
+    config, classes, keys = complete(jsc_jax.get_config("", {"beam": 1})), ("negative", "positive"), []
+    for spelling, workdir in [("don`t", tmp_path), ("don ` t", None), ("don`t", None)]:
+        rows = Examples("rows", [f"I {spelling} care", "fine"], list(classes), [1, 2])
+        experiment = Ingredients.gather(config, classes, {"train": rows, "dev": rows}, workdir).prepare()
+        keys.append(experiment.model.pipeline.keys.tolist())
+    assert keys[0] == keys[1] != keys[2]
