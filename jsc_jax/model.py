@@ -84,7 +84,11 @@ def _batches(texts: str | Iterable[str], characters: int) -> Iterator[list[str]]
 
 
 def load(model: PathLike | None = None) -> Any:
-    """Opens a workdir, a model folder or a bundled model by name; by default, the bundled English one."""
+    """Opens a JSC model: the paper's `Model`, or the exact one if the folder holds that.
+
+    Args:
+      model: A workdir, a model folder or a bundled model's name. By default, `jsc-english`.
+    """
     folder = storage.locate(model) if model else storage.BUNDLED / "jsc-english"
     if storage.read_manifest(folder)["kind"] == exact.KIND:
         return exact.Model.read(folder)

@@ -116,7 +116,11 @@ def stream_trees(model: Model, trees: Iterable[Tree]) -> Iterator[Prediction]:
 
 
 def load(model: PathLike | None = None) -> Model:
-    """Opens a workdir, a model folder or a bundled model by name; by default, the bundled English one."""
+    """Opens a PESN model.
+
+    Args:
+      model: A workdir, a model folder or a bundled model's name. By default, `pesn-english`.
+    """
     folder = storage.locate(model) if model else storage.BUNDLED / "pesn-english"
     manifest = storage.read_manifest(folder, KIND)
     parts = {name: storage.read_part(folder, manifest, name) for name in manifest["parts"]}

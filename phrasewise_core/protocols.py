@@ -23,7 +23,7 @@ class Span(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Target:
-    """What a key phrase is about, such as *soup* in "The soup was cold"."""
+    """What a key phrase is about, such as *soup* in "The soup was cold". Offsets are in code points."""
 
     text: str
     start: int

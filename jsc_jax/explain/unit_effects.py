@@ -20,10 +20,15 @@ _BATCH_UNITS = 200_000
 def margins_as_cut(
     pipeline: Pipeline, texts: Texts, sizes: Int[np.ndarray, "units"], counts: Int[np.ndarray, "texts"]
 ) -> Float[np.ndarray, "texts classes"]:
-    """The margins of texts that are each cut into `counts` units of these `sizes`."""
-    # Only VADER reads whole strings.
-    strings = texts.spell() if "vader" in pipeline.classifier_features else []
-    lattice = pipeline.knowledge.lattice(strings, texts)
+    """Classifies texts under a given cut, with no beam and no vote.
+
+    Args:
+      pipeline: The classifier.
+      texts: The texts' tokens.
+      sizes: The number of words in each unit, through all the texts.
+      counts: The number of units in each text.
+    """
+    lattice = pipeline.knowledge.lattice([], texts)
     candidates = Candidates(
         lattice, np.arange(len(counts)), counts, ragged.starts(sizes) * MAX_PHRASE_WORDS + sizes - 1
     )

@@ -1,5 +1,6 @@
 """Checks on the paths of a command line, made before any work: no output may harm an input."""
 
+import itertools
 import os
 import sys
 from collections.abc import Iterator
@@ -14,7 +15,7 @@ from phrasewise_core.io.paths import require_local
 
 _MODELS = "model init teacher"
 _INPUTS = f"input train dev test labelled phrases seeds gold predicted config import {_MODELS}"
-_OUTPUTS = "output word2vec"
+_OUTPUTS = "output word2vec to_label workdir"
 
 
 def _values(call: Call, names: str) -> Iterator[tuple[str, str]]:
@@ -56,7 +57,7 @@ def _is_stream(descriptor: int, path: Path) -> bool:
 
 def check(call: Call) -> None:
     """Refuses remote addresses, and an output that is an input or lies inside one, such as a model's folder."""
-    for flag, value in _values(call, f"{_INPUTS} {_OUTPUTS} workdir data_dir"):
+    for flag, value in _values(call, f"{_INPUTS} {_OUTPUTS} data_dir"):
         require_local(value, f"--{flag}")
     inputs = [(f"--{flag}={value}", place) for flag, value in _values(call, _INPUTS) for place in _places(flag, value)]
     piped = any(value == "-" for _, value in _values(call, _INPUTS))
@@ -68,5 +69,9 @@ def check(call: Call) -> None:
             raise UserError(
                 f"--{flag}={value} would overwrite the input, or write inside it ({harmed[0]}). Choose another name."
             )
+    outputs = [(flag, Path(value).resolve()) for flag, value in _values(call, _OUTPUTS) if value != "-"]
+    for (first, one), (second, other) in itertools.combinations(outputs, 2):
+        if one == other and not one.is_char_device():
+            raise UserError(f"--{first} and --{second} name the same file. Give each its own.")
     if sys.stdout is sys.__stdout__ and (fed := [name for name, place in inputs if _is_stream(1, place)]):
         raise UserError(f"Standard output goes to the file that {fed[0]} reads. Send it to another file.")

@@ -23,7 +23,7 @@ _displays: list["Progress"] = []
 
 
 def printable(text: str) -> str:
-    """Spells out every character that a terminal would obey instead of showing."""
+    """Makes text safe to print, by spelling out each character that a terminal would obey, as in `\\x1b`."""
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
@@ -46,7 +46,15 @@ def _watched() -> bool:
 
 @contextlib.contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
-    """Shows a bar on a terminal or in a notebook, and yields the function that advances it."""
+    """Shows a progress bar on a terminal or in a notebook, and nothing in a log file.
+
+    Args:
+      description: What is being done.
+      total: The amount of work, if it is known.
+
+    Yields:
+      The function that advances the bar by some amount.
+    """
     if not (_displays or _watched()) or log.level > logging.INFO:
         yield lambda amount: None
         return

@@ -1,4 +1,4 @@
-"""Scores computed from summed counts."""
+"""Classification scores. Most take a confusion matrix, or a batch of them, so that counts can be summed first."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -10,7 +10,13 @@ from phrasewise_core.text.labels import sign
 
 
 class Outcomes(NamedTuple):
-    """Every decision behind a metric. Those of one `text` are resampled together."""
+    """Every decision behind a metric, which a test of significance resamples.
+
+    Attributes:
+      text: The number of the text that each belongs to. A text's decisions are resampled together.
+      gold: The right class.
+      predicted: The model's class.
+    """
 
     text: Int[np.ndarray, "decisions"]
     gold: Int[np.ndarray, "decisions"]
@@ -20,6 +26,7 @@ class Outcomes(NamedTuple):
 def confusion(
     gold: Int[np.ndarray, "n"], predicted: Int[np.ndarray, "n"], classes: int
 ) -> Int[np.ndarray, "gold predicted"]:
+    """Counts how often each gold class (a row) was predicted as each class (a column)."""
     return np.bincount(gold.astype(np.int64) * classes + predicted, minlength=classes**2).reshape(classes, classes)
 
 
@@ -28,10 +35,12 @@ def _ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
 
 
 def accuracy(counts: Float[np.ndarray, "*batch gold predicted"]) -> Float[np.ndarray, "*batch"]:
+    """The share of decisions that are right."""
     return _ratio(np.trace(counts, axis1=-2, axis2=-1), counts.sum((-2, -1)))
 
 
 def f1(counts: Float[np.ndarray, "*batch gold predicted"]) -> Float[np.ndarray, "*batch classes"]:
+    """Each class's F1, the harmonic mean of its precision and its recall. It is 0 for a class that never occurs."""
     return _ratio(2 * np.diagonal(counts, axis1=-2, axis2=-1), counts.sum(-1) + counts.sum(-2))
 
 
@@ -46,7 +55,7 @@ def semeval_f1(counts: Float[np.ndarray, "*batch 3 3"]) -> Float[np.ndarray, "*b
 
 
 def by_class(counts: Int[np.ndarray, "gold predicted"], classes: Sequence[str]) -> dict[str, Any]:
-    """`labels`, `per_class`, and `confusion` with a row for each gold class."""
+    """The part of a result that goes by class: `labels`, the scores `per_class`, and the `confusion` matrix."""
     right = np.diagonal(counts)
     columns = {
         "precision": _ratio(right, counts.sum(0)),
@@ -63,7 +72,10 @@ def by_class(counts: Int[np.ndarray, "gold predicted"], classes: Sequence[str]) 
 def polarity_confusion(
     gold: Int[np.ndarray, "n"], probabilities: Float[np.ndarray, "n classes"], classes: Sequence[str]
 ) -> Int[np.ndarray, "2 2"]:
-    """Negative against positive on the rows that are one or the other, by which side has more probability."""
+    """The confusion matrix of a forced choice between negative and positive.
+
+    Rows that are neither are left out, and each other row goes to the side with more probability.
+    """
     signs = np.array([sign(name) for name in classes])
     polar = signs[gold] != 0
     return confusion(signs[gold[polar]] > 0, probabilities[polar] @ signs > 0, 2)

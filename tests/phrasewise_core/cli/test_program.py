@@ -19,7 +19,7 @@ def show(call):
 COMMAND = Command(
     show,
     "",
-    f"config train model input output phrases {TABLE_FLAGS}",
+    f"config workdir train model input output phrases {TABLE_FLAGS}",
     "[TEXT ...]",
     {"size": (1, "A number."), "loud": (True, "A switch.")},
     computes=False,
@@ -78,6 +78,8 @@ def test_an_output_may_not_be_or_lie_inside_an_input(tool, tmp_path, monkeypatch
         status, said = tool("show", source, f"--output={output}")
         assert status == 2 and "would overwrite" in said, (source, output)
     assert tool("show", "--model=run", "--input=in.csv", "--output=run/scored.csv") == (0, "")
+    assert "would overwrite" in tool("show", "--model=run", "--workdir=run/model/again")[1]
+    assert "the same file" in tool("show", "--output=new", "--workdir=./new")[1]
     assert "gs://" in tool("show", "--output=gs://bucket/out.csv")[1]
 
 
