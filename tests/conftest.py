@@ -6,7 +6,9 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import filelock
 import jax
+import jaxlib
 import pytest
 from hypothesis import settings
 
@@ -22,15 +24,25 @@ SMALL = {
     "pesn": {"epochs": 3, "model.size": 16, "optimiser.learning_rate": 0.01},
 }
 
+# Compiling is most of the suite's time, and XLA's older code generator, which jaxlib has before 0.11, halves it.
+if jaxlib.version.__version_info__ < (0, 11):
+    os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session", autouse=True)
-def _isolated(tmp_path_factory):
-    """Nothing reaches the user's cache, child processes import this checkout, and compiling is quick."""
+@pytest.fixture(scope="session")
+def _shared(tmp_path_factory):
+    """A folder that all parallel workers of this test run see."""
     base = tmp_path_factory.getbasetemp()
-    os.environ["PHRASEWISE_CACHE"] = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
+    return base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _isolated(_shared):
+    """Nothing reaches the user's cache, child processes import this checkout, and compiling is quick."""
+    os.environ["PHRASEWISE_CACHE"] = str(_shared / "cache")
     os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
     jax.config.update("jax_disable_most_optimizations", True)
     devices.start("auto", catalogue.cache_dir() / "xla")
@@ -60,14 +72,16 @@ def program(request):
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory):
-    """`trained(name)` is the workdir of a small run on the sample."""
-    folder = tmp_path_factory.mktemp("trained")
+def trained(_shared):
+    """`trained(name)` is the workdir of a small run on the sample. Copy it before you change it."""
+    folder = _shared / "trained"
+    folder.mkdir(exist_ok=True)
 
     def get(name):
         package = {"jsc": jsc_jax, "pesn": pesn_jax}[name]
-        if not (folder / name).exists():
-            package.train_and_evaluate(package.get_config("", SMALL[name]), folder / name)
+        with filelock.FileLock(folder / f"{name}.lock"):
+            if not (folder / name / "results.json").exists():
+                package.train_and_evaluate(package.get_config("", SMALL[name]), folder / name)
         return folder / name
 
     return get

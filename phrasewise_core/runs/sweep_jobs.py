@@ -53,6 +53,10 @@ def plan(defined: Mapping[str, Any], base: ConfigDict, overrides: Mapping[str, s
     )
     if not settings:
         raise UserError(f"{defined['__file__']}: get_sweep() returns no settings. List at least one.")
+    baselines = defined.get("BASELINES", {})
+    for name in dict.fromkeys([*baselines, *baselines.values(), *defined.get("PAPER", {})]):
+        if name not in settings:
+            log.warning(f"{defined['__file__']}: BASELINES or PAPER names {name!r}, which is not a setting.")
     configuration.override(base, overrides)
     jobs: list[Job] = []
     folders: dict[str, str] = {}

@@ -54,7 +54,7 @@ def test_too_little_data(run, program, tmp_path, rows, message):
     assert done.returncode == 2 and message in done.stderr
 
 
-def test_a_workdir_is_kept_continued_or_refused(run, program, trained, tmp_path):
+def test_a_workdir_is_kept_mended_continued_or_refused(run, program, trained, tmp_path):
     folder = shutil.copytree(trained(program.name), tmp_path / "moved")
     train, steps = [program.name, "train", f"--workdir={folder}", *program.flags], program.small[program.steps]
     before = (folder / "results.json").stat().st_mtime_ns
@@ -63,6 +63,12 @@ def test_a_workdir_is_kept_continued_or_refused(run, program, trained, tmp_path)
     with workdir.locked(folder):
         assert "in use" in run(*train).stderr
     assert (folder / "results.json").stat().st_mtime_ns == before
+    part = max((folder / "model").glob("*.safetensors"), key=lambda path: path.stat().st_size)
+    whole, log = part.read_bytes(), (folder / "metrics.jsonl").read_text()
+    part.write_bytes(whole[:-1])
+    assert "repeat the train command" in run(program.name, "predict", f"--model={folder}", "fine").stderr
+    assert run(*train).returncode == 0
+    assert part.read_bytes() == whole and (folder / "metrics.jsonl").read_text() == log
     assert run(*train, f"--config.{program.steps}={steps + 1}").returncode == 0
     assert len((folder / "metrics.jsonl").read_text().splitlines()) == steps + 1
 

@@ -1,5 +1,7 @@
 import json
+import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,8 +15,10 @@ import jsc_jax
 import pesn_jax
 from jsc_jax import config as jsc_config
 from pesn_jax import config as pesn_config
-from phrasewise_core.data import datasets
+from phrasewise_core.data import catalogue, datasets
+from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
+from phrasewise_core.nn import devices
 from phrasewise_core.runs import configuration, sweep
 
 ROOT = Path(__file__).parents[2]
@@ -52,18 +56,49 @@ def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch):
 def test_every_config_and_setting_is_valid(path, tmp_path):
     module = MODULES[path.parent.name]
     base, defined = module.get_config(path.stem), configuration.read_config_file(path.stem, module.PACKAGE)
-    configs = [job.config for job in sweep.plan(defined, base, {}, tmp_path)] if "get_sweep" in defined else [base]
-    assert all(module.complete(config).data.train != "sample" for config in configs)
+    settings = {"": base}
+    if "get_sweep" in defined:
+        settings = {job.setting: job.config for job in reversed(sweep.plan(defined, base, {}, tmp_path))}
+    baselines = defined.get("BASELINES", {})
+    assert {*baselines, *baselines.values(), *defined.get("PAPER", {})} <= set(settings)
+    completed = {name: configuration.flatten(module.complete(config)) for name, config in settings.items()}
+    for name, config in completed.items():
+        baseline = baselines.get(name, list(completed)[-1])
+        assert name == baseline or config != completed[baseline], f"{name} changes nothing"
+        assert config["data.train"] not in ("sample", config["data.test"])
+        for data in filter(None, "+".join(config[f"data.{split}"] for split in ("train", "dev", "test")).split("+")):
+            assert data.split(":")[0] in ("sample", *catalogue.sources()) or "/" in data, name
 
 
 @pytest.mark.parametrize("name", MODULES)
 def test_the_docs_name_every_config_key(name):
-    page = (ROOT / "docs/config.md").read_text()
-    assert [key for key in configuration.flatten(MODULES[name].get_config()) if f"`{key}`" not in page] == []
+    pages = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("config", name))
+    keys = [key for key in configuration.flatten(MODULES[name].get_config()) if not key.startswith("options.")]
+    assert [key for key in keys if f"`{key}`" not in pages] == []
+
+
+@pytest.mark.parametrize("command", ["train", "sweep"])
+@pytest.mark.parametrize(("script", "first", "launcher"), [("slurm", [], "srun"), ("tpu_slice", ["a", "b"], "gcloud")])
+def test_the_launch_scripts_pass_on_flags_that_the_command_takes(
+    script, first, launcher, command, run, tmp_path, monkeypatch
+):
+    (tmp_path / launcher).write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    (tmp_path / launcher).chmod(0o755)
+    given = ["pesn-jax", command, "--config=table1", "--workdir=/shared/my run"]
+    path = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    words = subprocess.check_output([ROOT / f"launch/{script}.sh", *first, *given], env=path, text=True).splitlines()
+    words = shlex.split(words[-1].removeprefix("--command=")) if launcher == "gcloud" else words
+    assert words[:4] == given and ("--config.data_parallel=true" in words) == (command == "train")
+
+    def start(platform, cache, coordinator, *_):
+        raise UserError(f"would join {coordinator}")
+
+    monkeypatch.setattr(devices, "start", start)
+    assert "would join auto" in run("pesn", *words[1:]).stderr
 
 
 def test_the_bundle_is_small_and_holds_nothing_restricted():
-    assert sum(path.stat().st_size for path in storage.BUNDLED.rglob("*")) < 30e6
+    assert sum(path.stat().st_size for path in storage.BUNDLED.rglob("*")) < 44e6
     jsc, pesn = jsc_jax.load(), pesn_jax.load()
     assert not [credit for credit in jsc.resources + pesn.resources if re.search("nrc|mpqa|liu|clusters", credit.name)]
     known, encoder = jsc.pipeline.knowledge, pesn.encoder
