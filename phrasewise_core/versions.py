@@ -5,8 +5,6 @@ They set no upper bound on JAX, so pip leaves an old one beside a new JAX that h
 
 import contextlib
 import functools
-import importlib.metadata
-import traceback
 from collections.abc import Iterator
 
 from phrasewise_core.errors import UserError
@@ -20,6 +18,10 @@ def mismatch_explained() -> Iterator[None]:
     try:
         yield
     except (AttributeError, ImportError) as error:
+        # Every command imports this module before it can catch Ctrl-C, and these two are slow to import.
+        import importlib.metadata
+        import traceback
+
         packages = (
             frame.f_globals.get("__name__", "").split(".")[0] for frame, _ in traceback.walk_tb(error.__traceback__)
         )

@@ -13,7 +13,7 @@ from phrasewise_core.io.files import write_json
 from phrasewise_core.runs.configuration import flatten
 
 # Keys that say how long or where a run goes, or how its files are read: the data's hashes cover the last.
-_INCIDENTAL = {"epochs", "rounds", "seeds", "data_parallel", "vectorise", "data.separator"} | {
+_INCIDENTAL = {"epochs", "rounds", "seeds", "data_parallel", "vectorise"} | {
     f"data.{name}" for name in TableOptions.__dataclass_fields__
 }
 _WRITTEN_BY_A_RUN = "model model.json checkpoints config.json results.json metrics.jsonl tensorboard".split()  # noqa: SIM905
