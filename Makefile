@@ -16,7 +16,7 @@ TESTS ?= -n auto --maxprocesses=4 --dist=worksteal
 run: $(VENV)/installed
 	@echo; echo "The default model:"
 	$(BIN)/phrasewise predict $(SENTENCES)
-	$(BIN)/phrasewise report --input=phrasewise_core/data/sample/texts.tsv --output=runs/report.html
+	$(BIN)/phrasewise report --input=examples/customers.csv --group_by=channel --date_column=date --output=runs/report.html
 	@echo; echo "Both papers' models, trained now on a small sample:"
 	$(BIN)/jsc-jax train --workdir=runs/sample-jsc > /dev/null
 	$(BIN)/pesn-jax train --workdir=runs/sample-pesn > /dev/null
