@@ -10,7 +10,7 @@ from jaxtyping import Int
 
 from phrasewise_core.text import ragged
 
-_CELLS, _USUAL_TIME, _FEW_COLUMNS = 4096, 64, 8
+_CELLS, _USUAL_TIME, _FEW_COLUMNS = 2048, 64, 8
 
 
 class Sheet(NamedTuple):
