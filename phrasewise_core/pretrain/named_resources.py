@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -12,12 +13,12 @@ from phrasewise_core.data import catalogue
 from phrasewise_core.data.corpora import CORPORA
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
-from phrasewise_core.io.files import file_hash, value_hash
+from phrasewise_core.io.files import file_hash, read_lines, value_hash
 from phrasewise_core.pretrain import pmi
 from phrasewise_core.pretrain.cache import cached
 from phrasewise_core.pretrain.run_inputs import Corpus, RunInputs
 from phrasewise_core.pretrain.skip_gram import Pretraining, pretrain
-from phrasewise_core.resources.lexicon import Lexicon, read_lexicon
+from phrasewise_core.resources.lexicon import Entry, Lexicon, read_lexicon
 from phrasewise_core.resources.published_lexicons import PUBLISHED, VADER_TERMS, read_published, vader_path
 from phrasewise_core.resources.vectors import Vectors, read_vectors
 from phrasewise_core.text.seeds import SEEDS
@@ -59,6 +60,17 @@ def split_lengths(name: str) -> tuple[str, range | None]:
     return name, None
 
 
+def _entries(source: str, paths: Sequence[Path], inputs: RunInputs) -> list[Entry]:
+    """The entries of a published lexicon or a file, spelled so that they tokenise as they did when the run began."""
+    if source == "clusters" and inputs.released:  # Their reader tokenises too, so the file itself is respelled.
+        with tempfile.TemporaryDirectory(prefix="phrasewise-") as folder:
+            copy = Path(folder, "clusters.txt")
+            copy.write_text("".join(f"{inputs.as_begun(line)}\n" for _, line in read_lines(paths[0])), "utf-8")
+            return read_published(source, [copy])
+    entries = read_published(source, paths) if source in PUBLISHED else read_lexicon(source)
+    return [entry._replace(phrase=inputs.as_begun(entry.phrase)) for entry in entries] if inputs.released else entries
+
+
 def load_lexicon(
     name: str, style: Style, min_count: int = 0, inputs: RunInputs | None = None
 ) -> tuple[Lexicon, Credit]:
@@ -94,10 +106,7 @@ def load_lexicon(
             rows = ((inputs.as_begun(text), sign) for text, sign in corpus.rows())
             lexicon = pmi.learn_lexicon(rows, style, SEEDS, longest, max(min_count, pmi.MIN_COUNT))
         else:
-            entries = read_published(source, paths) if source in PUBLISHED else read_lexicon(source)
-            lexicon = Lexicon.from_entries(
-                (each._replace(phrase=inputs.as_begun(each.phrase)) for each in entries), style
-            )
+            lexicon = Lexicon.from_entries(_entries(source, paths, inputs), style)
         wanted = (lexicon.counts == 0) | (lexicon.counts >= min_count)
         if lengths:
             wanted &= np.isin(lexicon.index.lengths(), lengths)

@@ -7,6 +7,8 @@ from jsc_jax.config import complete
 from jsc_jax.train.experiment import Ingredients, load_splits
 from jsc_jax.train.initial_model import settings_of
 from phrasewise_core.data.examples import Examples
+from phrasewise_core.pretrain import named_resources
+from phrasewise_core.pretrain.run_inputs import RunInputs
 from phrasewise_core.runs.configuration import flatten
 
 # A GRU beside the SVM, with the default beam.
@@ -90,6 +92,12 @@ def test_a_released_run_resumes_without_the_settings_that_it_ignored(gather, tmp
     found = gather({"init": INITIAL, "lexicons": "", "features.ngrams": 3, "data.limit": "postive:3"}, tmp_path)
     assert settings_of(found.initial) == settings_of(jsc_jax.load(INITIAL))
     assert found.splits["train"].texts == gather({}).splits["train"].texts
+
+
+def test_a_released_paper_run_finds_its_clusters_without_the_cache(real_data, tmp_path):
+    (tmp_path / "identity.json").write_text('{"seed": 0}')
+    _, credit = named_resources.load_lexicon("clusters", "tweet", inputs=RunInputs(tmp_path))
+    assert credit.hash == "bf3c53b67373ab1b6318d85b64f1cda08eb6d8c5e66344aebaf521d3dd3f2b44"
 
 
 def test_a_released_run_keeps_the_features_of_its_checkpoint(tmp_path):
