@@ -54,7 +54,7 @@ def _evaluate(model: Any, call: Call) -> dict[str, Any]:
     from pesn_jax.train import evaluation, splits
 
     name, options = call.flags.input, call.table_options
-    if name not in ("sample", "sst:train", "sst:dev", "sst:test") and not splits._holds_trees(name, options):
+    if not splits.names_trees(name, options):
         found = evaluate.evaluate_table(model, call)
         if model.labels == ("negative", "positive") and "accuracy" in found:
             found |= {f"binary_{key}": found[key] for key in ("macro_f1", "accuracy", "count")}

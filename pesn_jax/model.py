@@ -17,6 +17,7 @@ from pesn_jax.priors.tree_arrays import Encoder
 from pesn_jax.syntax.documents import Document, parse_texts
 from pesn_jax.syntax.parser import Parser
 from pesn_jax.syntax.trees import Tree
+from phrasewise_core.encoders.pieces import Pieces
 from phrasewise_core.io import storage
 from phrasewise_core.io.files import PathLike
 from phrasewise_core.limits import checked_texts
@@ -99,6 +100,8 @@ class Model:
                 entries.append({"part": name, "encoding": source.encoding, "gain": source.gain})
         if self.parser:
             parts["parser"] = self.parser.to_arrays()
+        if self.encoder.pieces:
+            parts["tokenizer"] = {"json": self.encoder.pieces.to_array()}
         description = {
             "labels": self.labels,
             "oracle": self.oracle,
@@ -136,11 +139,12 @@ def load(model: PathLike | None = None) -> Model:
         ]
 
     vocabulary = storage.unpack_strings(parts["network"]["vocabulary"])
+    pieces = Pieces.from_array(parts["tokenizer"]["json"]) if "tokenizer" in parts else None
     return Model(
         tuple(manifest["labels"]),
         Network(**manifest["network"]),
         jax.device_put(jax.tree.map(np.float32, parts["network"]["params"])),
-        Encoder(vocabulary, manifest["lower_case"], sources("word_sources"), sources("prior_sources")),
+        Encoder(vocabulary, manifest["lower_case"], sources("word_sources"), sources("prior_sources"), pieces),
         Parser.from_arrays(parts["parser"]) if "parser" in parts else None,
         manifest["oracle"],
         tuple(Credit(**credit) for credit in manifest["resources"]),

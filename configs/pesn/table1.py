@@ -1,4 +1,4 @@
-"""Table 1 and Figure 3 of the paper, with three more rows whose priors come from the training split alone.
+"""Table 1 and Figure 3 of the paper, with two more rows for each merge: training labels, and blank priors.
 
 pesn-jax sweep --config=table1 --workdir=runs/table1
 
@@ -11,7 +11,12 @@ import numpy as np
 import pesn_jax
 
 MERGES = {"Regular bilinear": "bilinear", "Explicitly gated": "gated", "Confined tensor": "confined"}
-PRIORS = {"auto": ("nrc-hashtag@2", "pmi:tweets@3"), "oracle": ("oracle",), "training split": ("treebank",)}
+PRIORS = {
+    "auto": ("nrc-hashtag@2", "pmi:tweets@3"),
+    "oracle": ("oracle",),
+    "training split": ("treebank",),
+    "blank": ("blank",),
+}
 
 PAPER = {
     name: {"root_accuracy": roots / 100, "node_accuracy": nodes / 100}

@@ -22,14 +22,13 @@ def epoch_flops(trees: list[Tree], size: int = 25) -> float:
 
 def _epoch(changes: dict[str, Any], copies: int = 1) -> Timing:
     from pesn_jax.train.experiment import prepare
-    from pesn_jax.train.run import stack
-    from pesn_jax.train.step import Settings, Trainer
+    from pesn_jax.train.run import make_settings, make_trainer, stack
 
     config = get_config("rntn", {"parser": "", **changes})
     experiment = prepare(config)
-    trees, trainer = experiment.splits["train"].trees * copies, Trainer.of(experiment.model.network, [config])
+    trees, trainer = experiment.splits["train"].trees * copies, make_trainer(experiment.model.network, [config])
     forest = experiment.model.encoder.encode(trees)
-    settings = stack([Settings.of(config, member) for member in range(config.members)])
+    settings = make_settings(config)
     state = stack([trainer.start(params) for params in experiment.first_params(settings.seed.tolist())])
 
     def epoch(number: int) -> None:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Sequence
+from operator import itemgetter
 
 import jax
 import numpy as np
@@ -13,7 +14,7 @@ from pesn_jax.nn.network import Network, Params
 from pesn_jax.priors.tree_arrays import Forest
 from phrasewise_core.text import labels, ragged
 
-_FEW, _MANY = Shape(leaves=64, steps=64, slots=4), Shape(leaves=2560, steps=48, slots=64)
+_FEW, _MANY = Shape(leaves=64, steps=64, slots=4), Shape(leaves=2560, steps=48, slots=64, piece_rows=56)
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -22,15 +23,25 @@ def _logits(network: Network, members: Params, batch: Packed) -> Float[Array, "m
 
 
 def node_probabilities(network: Network, members: Params, forest: Forest) -> Float[np.ndarray, "nodes classes"]:
-    """The mean over the members, whose parameters are stacked along a leading axis."""
+    """Predicts every node of a forest.
+
+    Args:
+      network: The shape of the model.
+      members: The parameters of an ensemble's members, stacked along a leading axis.
+      forest: The trees.
+
+    Returns:
+      Each node's class probabilities, averaged over the members.
+    """
     found = np.zeros((len(forest.lengths), network.classes))
     words = (forest.sizes + 1) // 2
     if not len(words):
         return found
     few = words.sum() <= _FEW.leaves
     batch_of_tree = ragged.starts(words) // (_FEW.leaves if few else _MANY.leaves - words.max())
-    packed = pack(forest, np.arange(len(words)), batch_of_tree, batch_of_tree[-1] + 1, _FEW if few else _MANY)
-    pending = [_logits(network, members, Packed(*batch)) for batch in zip(*packed, strict=True)]
+    batches, shape = batch_of_tree[-1] + 1, _FEW if few else _MANY
+    packed = pack(forest, np.arange(len(words)), batch_of_tree, batches, shape, network.transformer)
+    pending = [_logits(network, members, jax.tree.map(itemgetter(number), packed)) for number in range(batches)]
     for nodes, result in zip(packed.nodes, pending, strict=True):
         logits = np.asarray(result)[:, :, nodes >= 0].astype(np.float64)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
@@ -44,7 +55,17 @@ def text_probabilities(
     sentence_counts: Int[np.ndarray, "texts"],
     classes: Sequence[str],
 ) -> Float[np.ndarray, "texts classes"]:
-    """The geometric mean of the sentences' distributions, weighted by how far each is from neutral."""
+    """Joins the sentences of each text into one verdict.
+
+    Args:
+      forest: The sentences' trees, text after text.
+      nodes: From `node_probabilities`.
+      sentence_counts: The number of trees in each text.
+      classes: The names of the classes.
+
+    Returns:
+      The geometric mean of the roots' distributions, each weighted by how far it is from neutral.
+    """
     roots, owner = nodes[forest.roots], ragged.owners(sentence_counts)
     weights = 1 - roots[:, classes.index("neutral")] + 1e-6 if "neutral" in classes else np.ones(len(roots))
     weights = weights / np.bincount(owner, weights)[owner]

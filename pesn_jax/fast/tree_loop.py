@@ -12,9 +12,10 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, Int, UInt32
 
-from pesn_jax.fast.composer_derivatives import mixer
+from pesn_jax.fast.node_derivatives import composition, each_node, merging
 from pesn_jax.fast.schedule import BLOCK_STEPS, Packed
 from pesn_jax.nn.network import Network, Params
+from phrasewise_core.encoders.transformer import Transformer
 from phrasewise_core.nn import noise
 
 
@@ -28,9 +29,9 @@ class Dropout(NamedTuple):
 
 
 class _Trace(NamedTuple):
-    """What the forward loop leaves behind for each step."""
+    """What the forward loop leaves behind: the states, and the results of the composer's and the merge's weights."""
 
-    hidden: Float[Array, "steps slots size"]
+    states: Float[Array, "steps slots state"]
     mixed: Any = ()
     merged: Any = ()
     kept: Any = ()
@@ -58,29 +59,23 @@ def _by_step(batch: Packed, rows: Array) -> Array:
     return rows[len(batch.words) :].reshape(*batch.children.shape[:2], *rows.shape[1:])
 
 
-def _each(network: Network, params: Params, method: str) -> Callable[..., Array]:
-    return jax.vmap(functools.partial(network.compose, params, method))
-
-
-def _merge(network: Network, weights: Params, hidden: Array, priors: Array) -> Array:
-    return jax.vmap(functools.partial(network.mix_prior, {"merge": weights}))(hidden, priors)
-
-
 def _forward(
     network: Network, params: Params, leaves: Float[Array, "leaves state"], batch: Packed, keep: bool
 ) -> tuple[Array, _Trace]:
+    """Returns what each row passes upward, and a trace, which holds only the states unless `keep` is set."""
     steps, slots, _ = batch.children.shape
-    mix, priors = mixer(network, params), _by_step(batch, batch.priors)
+    compose, priors = composition(network, params), _by_step(batch, batch.priors)
 
     def compute(step: Array, passed: Array) -> tuple[Array, _Trace]:
         children = _rows(passed, _at(batch.children, step))
-        mixed, kept = mix.forward(children)
-        state = _each(network, params, "activate")(mixed, children)
-        hidden, merged = state[:, : network.size], ()
+        mixed, kept = compose.forward(children)
+        state = upward = compose.activate(mixed, children)
+        merged: Any = ()
         if network.merges:
-            merged = jnp.tanh(_merge(network, params["merge"], hidden, _at(priors, step)))  # type: ignore[assignment]
-            state = _each(network, params, "carry")(state, merged)
-        return state, _Trace(hidden, mixed, merged, kept) if keep else _Trace(hidden)
+            merge = merging(network, params)
+            merged = merge.weighted(params, state, _at(priors, step))
+            upward = merge.passed(merged, state)
+        return upward, _Trace(state, mixed, merged, kept) if keep else _Trace(state[:, : network.size])
 
     def body(step: Array, carry: tuple[Array, _Trace]) -> tuple[Array, _Trace]:
         passed, trace = carry
@@ -98,12 +93,13 @@ def _forward(
 def _inner(
     network: Network, params: Params, leaves: Float[Array, "leaves state"], batch: Packed
 ) -> Float[Array, "steps slots size"]:
-    return _forward(network, params, leaves, batch, keep=False)[1].hidden
+    """The hidden vectors of the inner nodes, given what the leaves pass upward."""
+    return _forward(network, params, leaves, batch, keep=False)[1].states
 
 
 def _inner_forward(network: Network, params: Params, leaves: Array, batch: Packed) -> tuple[Array, Any]:
     passed, trace = _forward(network, params, leaves, batch, keep=True)
-    return trace.hidden, (params, batch, passed, trace)
+    return trace.states[..., : network.size], (params, batch, passed, trace)
 
 
 def _inner_backward(
@@ -111,7 +107,8 @@ def _inner_backward(
 ) -> tuple[Params, Array, None]:
     params, batch, passed, trace = saved
     steps, slots, _ = batch.children.shape
-    mix, priors, routes = mixer(network, params), _by_step(batch, batch.priors), _by_step(batch, batch.routes)
+    compose = composition(network, params)
+    priors, routes = _by_step(batch, batch.priors), _by_step(batch, batch.routes)
     last = (steps if batch.step_count is None else batch.step_count) - 1
 
     def body(count: Array, carry: tuple[Array, Array, Any]) -> tuple[Array, Array, Any]:
@@ -119,19 +116,16 @@ def _inner_backward(
         step = last - count
         here = jax.tree.map(lambda array: _at(array, step), trace)
         children = _rows(passed, _at(batch.children, step))
-        state, through_activation = jax.vjp(_each(network, params, "activate"), here.mixed, children)
-        error, hidden_error = _rows(child_errors, _at(routes, step)), _at(hidden_errors, step)
+        error = _rows(child_errors, _at(routes, step))
         if network.merges:
-            error, merged_error = jax.vjp(_each(network, params, "carry"), state, here.merged)[1](error)
-            merge_error = merged_error * (1 - here.merged**2)
+            merge = merging(network, params)
+            merge_error, error = jax.vjp(merge.passed, here.merged, here.states)[1](error)
             merge_errors = _put(merge_errors, merge_error, step)
-            through_merge = jax.vjp(
-                lambda hidden: _merge(network, params["merge"], hidden, _at(priors, step)), here.hidden
-            )[1]
-            hidden_error += through_merge(merge_error)[0]
-        error += jnp.pad(hidden_error, ((0, 0), (0, error.shape[1] - network.size)))
-        mixed_error, direct = through_activation(error)
-        to_children = (direct + mix.backward(here.kept, children, mixed_error)).reshape(2 * slots, -1)
+            through_merge = jax.vjp(lambda states: merge.weighted(params, states, _at(priors, step)), here.states)[1]
+            error += through_merge(merge_error)[0]
+        error += jnp.pad(_at(hidden_errors, step), ((0, 0), (0, error.shape[1] - network.size)))
+        mixed_error, direct = jax.vjp(compose.activate, here.mixed, children)[1](error)
+        to_children = (direct + compose.backward(here.kept, children, mixed_error)).reshape(2 * slots, -1)
         return _put(child_errors, to_children, 2 * step * slots), _put(mixed_errors, mixed_error, step), merge_errors
 
     blank = jnp.zeros((2 * steps * slots + 1, passed.shape[1]), passed.dtype)
@@ -141,21 +135,25 @@ def _inner_backward(
 
     per = steps if batch.step_count is None else BLOCK_STEPS
 
-    def block_gradient(block: Array) -> Params:
+    def block_gradient(block: Array) -> tuple[Any, Params]:
         def part(array: Array) -> Array:
             return _at(array.reshape(steps // per, per * slots, *array.shape[2:]), block)
 
-        found = {"composer": mix.gradient(_rows(passed, part(batch.children)), part(mixed_errors))}
+        from_merge = {}
         if network.merges:
-            through = jax.vjp(
-                lambda weights: _merge(network, weights, part(trace.hidden), part(priors)), params["merge"]
-            )[1]
-            found["merge"] = through(part(merge_errors))[0]
-        return found
+            weighted = merging(network, params).weighted
+            through = jax.vjp(lambda params: weighted(params, part(trace.states), part(priors)), params)[1]
+            (from_merge,) = through(part(merge_errors))
+        return compose.gradient(_rows(passed, part(batch.children)), part(mixed_errors)), from_merge
+
+    def add(first: Any, second: Any) -> Any:
+        return jax.tree.map(jnp.add, first, second)
 
     zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(block_gradient, 0))
-    gradients = _repeat(batch, lambda block, total: jax.tree.map(jnp.add, total, block_gradient(block)), zeros, per)
-    gradients["composer"] = mix.finish(gradients["composer"])
+    from_composer, gradients = _repeat(batch, lambda block, total: add(total, block_gradient(block)), zeros, per)
+    own = compose.finish(from_composer)
+    # A user's `carry` may have weights, which belong to the composer and act in the merge.
+    gradients["composer"] = add(own, gradients["composer"]) if network.merges else own
     return gradients, _rows(child_errors, batch.routes[: len(batch.words)]), None
 
 
@@ -163,19 +161,36 @@ _inner.defvjp(_inner_forward, _inner_backward)
 
 
 def packed_logits(
-    network: Network, params: Params, batch: Packed, dropout: Dropout | None = None
+    network: Network, params: Params, batch: Packed, dropout: Dropout | None = None, bfloat16: bool = False
 ) -> Float[Array, "classes rows"]:
-    """The logits of every row of one batch. Rows come last, where the softmax vectorises well."""
+    """Runs the network on one packed batch.
+
+    Args:
+      network: The shape of the model.
+      params: One member's parameters. The word table may be flat.
+      batch: One batch from `pack`.
+      dropout: The rates, in training.
+      bfloat16: Whether a pretrained encoder rounds the factors of its products to bfloat16.
+
+    Returns:
+      The logits of every row. Rows come last, where the softmax vectorises well.
+    """
     count, rows = len(batch.words), batch.words
     if dropout is not None:
         rows = jnp.where(noise.uniform(batch.nodes[:count], 1, dropout.salt)[:, 0] < dropout.unknown, 0, rows)
-    words = jnp.concatenate([_rows(params["words"].reshape(-1, network.word_size), rows), batch.features], axis=1)
+    columns = [_rows(params["words"].reshape(-1, network.word_size), rows), batch.features]
+    if network.transformer and batch.windows:
+        pieces, positions, firsts = batch.windows
+        reader = Transformer(network.transformer, bfloat16)
+        read: Any = reader.apply({"params": params["encoder"]}, pieces, positions, method="read_packed")
+        columns.append(_rows(read.reshape(pieces.size, -1), firsts))
+    words = jnp.concatenate(columns, axis=1)
     if dropout is not None:
         words = noise.dropout(words, batch.nodes[:count], dropout.word, dropout.salt + 1)
-    leaves = passed = _each(network, params, "leaf")(words)
+    leaves = passed = each_node(network, params, "leaf")(words)
     if network.merge_words:
         passed = jax.vmap(functools.partial(network.upward, params))(leaves, batch.priors[:count])
-    recursive = {name: params[name] for name in ("composer", "merge") if name in params}
+    recursive = {name: params.get(name, {}) for name in ("composer", "merge")[: 1 + network.merges]}
     inner = _inner(network, recursive, passed, batch)
     hidden = jnp.concatenate([leaves[:, : network.size], inner.reshape(-1, network.size)])
     if dropout is not None:

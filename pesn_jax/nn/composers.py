@@ -7,43 +7,58 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Float, PRNGKeyArray
 
+from phrasewise_core.registry import Registry
+
 Initialiser = Callable[[PRNGKeyArray, tuple[int, ...]], Array]
 
 
 def uniform(bound: float) -> Initialiser:
+    """Starts weights evenly between `-bound` and `bound`."""
     return lambda key, shape: jax.random.uniform(key, shape, minval=-bound, maxval=bound)
 
 
 class Composer(nn.Module):
-    """A node's state starts with its `size` hidden numbers, the paper's `i`, and may carry more.
+    """Makes a node's state from its word, or from its two children. Subclass it to write your own.
 
-    All weights of an inner node belong in `mix`, and `activate` has none. That lets the packed
-    path compute the weights' gradient for many nodes at once.
+    A state starts with `size` hidden numbers, the paper's `i`, and may carry more. Define `leaf`, and
+    either `mix` or the whole of `__call__`. Further fields with defaults become config keys.
+
+    Attributes:
+      size: The paper's d.
+      identity: How much of the identity matrix the weights start with, where that applies.
     """
 
     size: int
     identity: float = 1.0
 
     def leaf(self, word: Float[Array, "word"]) -> Float[Array, "state"]:
+        """The state of a word, from its learned numbers and fixed features."""
         raise NotImplementedError
 
     def mix(self, children: Float[Array, "2 state"]) -> Float[Array, "mixed"]:
+        """The children times the weights, before any non-linearity."""
         raise NotImplementedError
 
     def activate(self, mixed: Float[Array, "mixed"], children: Float[Array, "2 state"]) -> Float[Array, "state"]:
+        """The parent's state, from the result of `mix`."""
         return jnp.tanh(mixed)
 
     def carry(self, state: Float[Array, "state"], merged: Float[Array, "size"]) -> Float[Array, "state"]:
-        """What the parent receives, once the node's prior is merged in."""
-        return merged
+        """What the parent receives, once the node's prior is merged in: the state with `m` in place of `i`."""
+        return jnp.concatenate([merged, state[self.size :]])
 
     def __call__(self, left: Float[Array, "state"], right: Float[Array, "state"]) -> Float[Array, "state"]:
+        """The state of the parent of these two children."""
         children = jnp.stack([left, right])
         return self.activate(self.mix(children), children)
 
 
+COMPOSERS: Registry[type[Composer]] = Registry("composer")
+
+
+@COMPOSERS.register("tensor")
 class Tensor(Composer):
-    """The RNTN, eq. 2: `tanh(xᵀ V x + W x + b)`, where `x` joins the children."""
+    """The recursive neural tensor network (RNTN), eq. 2: `tanh(xᵀ V x + W x + b)`, where `x` joins the children."""
 
     def setup(self) -> None:
         size = self.size
@@ -64,6 +79,7 @@ class Tensor(Composer):
         return joined @ (jnp.tensordot(joined, self.tensor, 1) + self.weights) + self.bias
 
 
+@COMPOSERS.register("lstm")
 class TreeLSTM(Composer):
     """The binary Tree-LSTM (Tai et al. 2015). The state is the hidden vector `h`, then the cell `c`."""
 
@@ -90,6 +106,3 @@ class TreeLSTM(Composer):
         """The cell moves as far as the merge moved `h`, so that the prior is remembered."""
         hidden, cell = jnp.split(state, 2)
         return jnp.concatenate([merged, cell + merged - hidden])
-
-
-COMPOSERS: dict[str, type[Composer]] = {"tensor": Tensor, "lstm": TreeLSTM}

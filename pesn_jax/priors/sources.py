@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from pesn_jax.syntax.trees import UNLABELLED, Tree
+from pesn_jax.syntax.word_lookup import look_up_words, vector_gain
 from phrasewise_core.resources.lexicon import Lexicon
 from phrasewise_core.resources.vectors import Vectors
 from phrasewise_core.text import ragged
@@ -16,12 +17,17 @@ from phrasewise_core.text.tokens import normalise
 
 Encoding = Literal["binned", "scored", "vectors"]
 BINS = 5
-_VECTOR_SPREAD = 0.5
 
 
 @dataclasses.dataclass(frozen=True)
 class Source:
-    """A table of phrases, and how its entries become numbers."""
+    """A table of phrases, and how its entries become numbers.
+
+    Attributes:
+      encoding: `binned` for the paper's five bins, `scored` for a flag and the score itself, or `vectors`.
+      table: The phrases, with a score or a vector each.
+      gain: The factor that vectors are multiplied by.
+    """
 
     encoding: Encoding
     table: Lexicon | Vectors
@@ -29,24 +35,24 @@ class Source:
 
     @classmethod
     def of_vectors(cls, vectors: Vectors) -> "Source":
-        """Vectors from anywhere are brought to one spread, so that one learning rate suits them all."""
-        return cls("vectors", vectors, _VECTOR_SPREAD / vectors.spread)
+        """A source of vectors, scaled to the spread that the network expects."""
+        return cls("vectors", vectors, vector_gain(vectors))
 
     def values(self, rows: Int[np.ndarray, "spans"]) -> Float[np.ndarray, "spans size"]:
-        """A vector, or a score that is NaN where there is no entry."""
+        """The entries at these rows of the table: vectors, or scores that are NaN where there is no entry."""
         if isinstance(self.table, Vectors):
             return self.table.at(rows) * np.float32(self.gain)
         return self.table.scores[rows, None]
 
 
 def one_hot_bins(scores: Float[np.ndarray, "n"]) -> Float[np.ndarray, "n 5"]:
-    """§4.2's bins (-∞, -2], (-2, -1], (-1, 1), [1, 2) and [2, ∞). No entry gives all zeros."""
+    """Marks each score's bin of §4.2: (-∞, -2], (-2, -1], (-1, 1), [1, 2) or [2, ∞). NaN gives all zeros."""
     bins = (scores > -2).astype(int) + (scores > -1) + (scores >= 1) + (scores >= 2)
     return ((bins[:, None] == np.arange(BINS)) & ~np.isnan(scores)[:, None]).astype(np.float32)
 
 
 def first_score(sources: Sequence[Source], values: Sequence[np.ndarray], count: int) -> Float[np.ndarray, "count"]:
-    """The score from the first lexicon that has the phrase."""
+    """Each phrase's score in the first lexicon that has it, or NaN. The arguments are those of `encode`."""
     scores = np.full(count, np.nan, np.float32)
     for source, found in zip(sources, values, strict=True):
         if source.encoding != "vectors":
@@ -55,7 +61,13 @@ def first_score(sources: Sequence[Source], values: Sequence[np.ndarray], count: 
 
 
 def encode(sources: Sequence[Source], values: Sequence[np.ndarray], count: int) -> Float[np.ndarray, "count size"]:
-    """The binned sources share one one-hot; each scored one adds a flag and its score; vectors follow as they are."""
+    """Joins what the sources say of each phrase into one vector, the paper's `e`.
+
+    Args:
+      sources: The binned ones share five bins. Each scored one adds a flag and its score, and vectors are added whole.
+      values: Each source's `values` for the phrases.
+      count: The number of phrases.
+    """
     columns = [np.zeros((count, 0), np.float32)]
     binned = [number for number, source in enumerate(sources) if source.encoding == "binned"]
     if binned:
@@ -69,22 +81,13 @@ def encode(sources: Sequence[Source], values: Sequence[np.ndarray], count: int) 
 
 
 def encoded_size(sources: Sequence[Source]) -> int:
+    """The length of the vectors that `encode` makes of these sources."""
     return encode(sources, [source.values(np.zeros(0, int)) for source in sources], 0).shape[1]
 
 
 def word_features(sources: Sequence[Source], words: Sequence[str]) -> Float[np.ndarray, "words size"]:
-    """Features of normalised words. An unknown compound, such as `too-tepid`, takes the mean of its known parts."""
-    values = []
-    for source in sources:
-        rows = source.table.index.word_rows(words)
-        found = source.values(rows)
-        for word in np.flatnonzero(rows == 0).tolist():
-            if "-" in words[word] or "/" in words[word]:
-                parts = source.table.index.word_rows(words[word].replace("/", "-").split("-"))
-                if parts.any():
-                    found[word] = source.values(parts[parts > 0]).mean(axis=0)
-        values.append(found)
-    return encode(sources, values, len(words))
+    """The fixed features of normalised words, encoded as priors are."""
+    return encode(sources, [look_up_words(source.table.index, source.values, words) for source in sources], len(words))
 
 
 def _labelled_phrases(trees: Sequence[Tree], lengths: range) -> tuple[list[Words], Int[np.ndarray, "phrases"]]:

@@ -3,16 +3,15 @@
 import dataclasses
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from jaxtyping import Int
-from ml_collections import ConfigDict
 
 from pesn_jax.priors.tree_arrays import Forest
 from pesn_jax.syntax.documents import parse_texts
+from pesn_jax.syntax.parser import Parser
 from pesn_jax.syntax.trees import UNLABELLED, Tree, read_trees
 from phrasewise_core.data import datasets
 from phrasewise_core.data.examples import Examples, check_trainable, hold_out
@@ -20,20 +19,26 @@ from phrasewise_core.data.tables import TableOptions
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.console import log, track
 from phrasewise_core.io.files import display_name, read_lines, value_hash
-from phrasewise_core.runs.configuration import table_options
 from phrasewise_core.text import labels, ragged
-
-if TYPE_CHECKING:
-    from pesn_jax.syntax.parser import Parser
 
 Raw = list[Tree] | Examples
 
 
 @dataclasses.dataclass(frozen=True)
 class Split:
-    """Trees, grouped into texts. A treebank has a label at each node; a table has one for each text."""
+    """Labelled trees, grouped into texts.
+
+    Attributes:
+      trees: Every sentence's tree.
+      texts: The texts as they were read, or a treebank's sentences.
+      sentence_counts: The number of trees in each text.
+      text_labels: A table's class for each text. A treebank has None, and a label at each node.
+      hash: Identifies the content, wherever the file lies.
+      skipped: The rows that were left out, by reason.
+    """
 
     trees: list[Tree]
+    texts: Sequence[str]
     sentence_counts: Int[np.ndarray, "texts"]
     text_labels: Int[np.ndarray, "texts"] | None
     hash: str
@@ -53,7 +58,10 @@ class Split:
         return dataclasses.replace(forest, labels=np.array([*numbers, UNLABELLED])[forest.labels])
 
 
-def _holds_trees(name: str, options: TableOptions) -> bool:
+def names_trees(name: str, options: TableOptions) -> bool:
+    """Whether a data set's name or a file stands for bracketed trees, and not for a table."""
+    if name == "sample" or name in (f"sst:{split}" for split in datasets.SPLITS):
+        return True
     if options.input_format != "auto":
         return options.input_format == "trees"
     if name == "-":
@@ -64,12 +72,12 @@ def _holds_trees(name: str, options: TableOptions) -> bool:
 
 
 def read_labelled(name: str, options: TableOptions) -> Raw:
-    """A named data set, a file of trees or a table."""
+    """Reads a named data set, a file of trees or a table, without parsing any text."""
     if name.startswith("sst:") and (path := datasets.split_file(name)):
         return read_trees(path)
     if name == "sample":
         return read_trees(datasets.SAMPLE / "trees.txt")
-    if not _holds_trees(name, options):
+    if not names_trees(name, options):
         return datasets.load_examples(name, options)
     trees = read_trees(name, options.encoding)
     if all(label == UNLABELLED for tree in trees for label in tree.labels):
@@ -77,52 +85,75 @@ def read_labelled(name: str, options: TableOptions) -> Raw:
     return trees
 
 
-def make_split(raw: Raw, classes: Sequence[str], parser: "Parser | None") -> Split:
+def make_split(raw: Raw, classes: Sequence[str], parser: Parser | None, respell: Callable[[str], str] = str) -> Split:
+    """Makes a split of trees as they are, or parses the rows of a table whose labels are among `classes`."""
     if isinstance(raw, list):
         return Split(
             raw,
+            [tree.text for tree in raw],
             np.ones(len(raw), np.int64),
             None,
             value_hash([[tree.words, tree.ends, tree.labels] for tree in raw]),
             Counter(),
         )
     raw = raw.within(classes)
-    chunks = ragged.batches(raw.texts, 200_000, len)
+    chunks = ragged.batches(map(respell, raw.texts), 200_000, len)
     documents = [document for chunk in track(chunks, "Parsing") for document in parse_texts(parser, chunk)]
     trees = [tree for document in documents for tree in document.trees]
     return Split(
-        trees, np.array([len(document.trees) for document in documents]), raw.numbers(classes), raw.hash, raw.skipped
+        trees,
+        raw.texts,
+        np.array([len(document.trees) for document in documents]),
+        raw.numbers(classes),
+        raw.hash,
+        raw.skipped,
     )
 
 
-def load_splits(config: ConfigDict, parser: "Parser | None") -> tuple[tuple[str, ...], dict[str, Split]]:
-    """The classes, and the splits. Training loses the texts of dev and test; a missing dev split is cut from it."""
-    options = table_options(config)
-    raw = {
-        split: read_labelled(config.data[split], options)
-        for split in datasets.SPLITS
-        if config.data[split] or split == "train"
-    }
+def load_splits(
+    names: Mapping[str, str],
+    options: TableOptions,
+    class_count: int,
+    dev_share: float,
+    parser: Parser | None,
+    respell: Callable[[str], str] = str,
+) -> tuple[tuple[str, ...], dict[str, Split]]:
+    """Reads a run's data. Training loses the texts that dev or test also has.
+
+    Args:
+      names: The data set or file of `train`, `dev` and `test`. The last two may be empty.
+      options: How tables are read.
+      class_count: 2, 3 or 5 standard classes, or 0 for those in the data.
+      dev_share: The share of the training data that is held out if there is no dev split.
+      parser: Makes the trees of a table's texts.
+      respell: Is applied to each text before it is parsed.
+
+    Returns:
+      The classes, and the splits by name.
+    """
+    raw = {split: read_labelled(name, options) for split, name in names.items() if name or split == "train"}
     train = raw.pop("train")
     if isinstance(train, list):
-        classes = labels.STANDARD[config.data.classes or 5]
+        classes = labels.STANDARD[class_count or 5]
         held = {tree.words for found in raw.values() if isinstance(found, list) for tree in found}
         if (unseen := [tree for tree in train if tree.words not in held]) and len(unseen) < len(train):
-            log.info(f"{config.data.train}: skipped {len(train) - len(unseen)} trees that are also in dev or test.")
+            log.info(f"{names['train']}: skipped {len(train) - len(unseen)} trees that are also in dev or test.")
             train = unseen
         check_trainable(
-            config.data.train,
+            names["train"],
             len(train),
             {labels.FIVE[label] for tree in train for label in tree.labels if label != UNLABELLED},
         )
         if "dev" not in raw:
-            mask = hold_out([tree.labels[0] for tree in train], config.data.dev_share)
+            mask = hold_out([tree.labels[0] for tree in train], dev_share)
             raw = {"dev": [train[row] for row in np.flatnonzero(mask)], **raw}
             train = [train[row] for row in np.flatnonzero(~mask)]
         raw["train"] = train
     else:
-        classes = labels.choose_classes(train.labels, config.data.classes)
+        classes = labels.choose_classes(train.labels, class_count)
         tables = {split: found for split, found in raw.items() if isinstance(found, Examples)}
-        share = 0 if "dev" in raw else config.data.dev_share
+        share = 0 if "dev" in raw else dev_share
         raw = {**raw, **datasets.split_examples(train, tables, classes, share)}
-    return classes, {split: make_split(raw[split], classes, parser) for split in datasets.SPLITS if split in raw}
+    return classes, {
+        split: make_split(raw[split], classes, parser, respell) for split in datasets.SPLITS if split in raw
+    }

@@ -68,12 +68,12 @@ class _Layer(nn.Module):
     bfloat16: bool
 
     @nn.compact
-    def __call__(self, states: Float[Array, "rows size"], real: Bool[Array, "texts pieces"]) -> Array:
+    def __call__(self, states: Float[Array, "rows size"], visible: Bool[Array, "texts #pieces pieces"]) -> Array:
         sizes = self.architecture
         projected = _Dense(3 * sizes.size, self.bfloat16, name="projections")(states)
-        query, key, value = projected.reshape(*real.shape, 3, sizes.heads, -1).transpose(2, 0, 3, 1, 4)
+        query, key, value = projected.reshape(*visible.shape[::2], 3, sizes.heads, -1).transpose(2, 0, 3, 1, 4)
         affinity = jnp.einsum("thqd,thkd->thqk", query, key) * query.shape[-1] ** -0.5
-        attention = nn.softmax(jnp.where(real[:, None, None], affinity, -1e9))
+        attention = nn.softmax(jnp.where(visible[:, None], affinity, -1e9))
         attended = jnp.einsum("thqk,thkd->thqd", attention, value).transpose(0, 2, 1, 3).reshape(states.shape)
         states += _Dense(sizes.size, self.bfloat16, name="attended")(attended)
         states = nn.LayerNorm(sizes.epsilon, name="attended_norm")(states)
@@ -88,17 +88,27 @@ class Transformer(nn.Module):
     architecture: Architecture
     bfloat16: bool = False
 
-    @nn.compact
     def __call__(
         self, pieces: Int[Array, "texts pieces"], real: Bool[Array, "texts pieces"]
     ) -> Float[Array, "texts pieces size"]:
+        return self._read(pieces, jnp.arange(pieces.shape[1])[None], real[:, None])
+
+    def read_packed(
+        self, pieces: Int[Array, "rows pieces"], places: Int[Array, "rows pieces"]
+    ) -> Float[Array, "rows pieces size"]:
+        """Reads rows that each hold several texts end to end. `places` counts from 0 in each, and is 0 in padding."""
+        text = jnp.cumsum(places == 0, axis=1)
+        return self._read(pieces, places, text[:, :, None] == text[:, None])
+
+    @nn.compact
+    def _read(self, pieces: Array, places: Array, visible: Array) -> Float[Array, "texts pieces size"]:
         sizes, start = self.architecture, nn.initializers.normal(0.02)
         table = jnp.asarray(self.param("pieces", start, (sizes.pieces, sizes.size), jnp.float32))
         positions = self.param("positions", start, (sizes.positions, sizes.size), jnp.float32)
-        states = (table[pieces] + positions[None, : pieces.shape[1]]).reshape(-1, sizes.size)
+        states = (table[pieces] + jnp.asarray(positions)[places]).reshape(-1, sizes.size)
         states = nn.LayerNorm(sizes.epsilon, name="norm")(states)
         for number in range(sizes.layers):
-            states = _Layer(sizes, self.bfloat16, name=f"layer_{number}")(states, real)
+            states = _Layer(sizes, self.bfloat16, name=f"layer_{number}")(states, visible)
         return states.reshape(*pieces.shape, sizes.size)
 
     def read_words(self, pieces: Int[Array, "texts words most"]) -> Float[Array, "texts words size"]:

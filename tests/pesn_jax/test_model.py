@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import pesn_jax
+from pesn_jax.nn.optimisers import scale_by_recipe
 from pesn_jax.train import step
 from pesn_jax.train.run import train_together
 from pesn_jax.train.splits import make_split, read_labelled
@@ -78,7 +79,7 @@ def test_compilations_do_not_grow_with_the_data(tmp_path):
 
 
 def test_the_recipe_s_adagrad():
-    transform = step.scale_by_recipe()
+    transform = scale_by_recipe()
     update, _ = transform.update({"w": np.float32(3)}, {"w": np.float32(16)})
     assert update["w"] == pytest.approx(3 / 5.001)
 

@@ -10,7 +10,7 @@ import pytest
 
 import pesn_jax
 from pesn_jax import Network, Tree
-from pesn_jax.fast.schedule import Packed, Shape, pack
+from pesn_jax.fast.schedule import Shape, pack
 from pesn_jax.fast.tree_loop import packed_logits
 from pesn_jax.nn.padded_trees import cross_entropy, pad_forest
 from pesn_jax.priors.tree_arrays import Encoder
@@ -120,7 +120,7 @@ def test_the_packed_path_equals_vmap(composer, merge, counted):
     forest = dataclasses.replace(
         forest, priors=np.random.default_rng(0).normal(size=(len(forest.labels), 5)).astype("f4")
     )
-    batch = Packed(*(array[0] for array in pack(forest, np.arange(3), np.zeros(3, int), 1, Shape(16, 8, 2))))
+    batch = jax.tree.map(lambda array: array[0], pack(forest, np.arange(3), np.zeros(3, int), 1, Shape(16, 8, 2)))
     batch = batch if counted else batch._replace(step_count=None)
     padded = pad_forest(forest, 12)
     costs = [
