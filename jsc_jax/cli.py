@@ -18,6 +18,14 @@ def train(call: Call) -> None:
     commands.report_training(train_and_evaluate(config, call.flags.workdir))
 
 
+def distill(call: Call) -> None:
+    """Has a teacher label a corpus, and trains a small student on its answers."""
+    from jsc_jax import get_config, training
+
+    config = get_config(call.flags.config or "distill", call.config_changes())
+    commands.report_training(training.distill(config, call.flags.teacher, call.flags.input, call.flags.workdir))
+
+
 def sweep(call: Call) -> int:
     """Runs the settings of a sweep file, and writes tables and figures."""
     from jsc_jax import config, training
@@ -80,12 +88,17 @@ _PRETRAIN_EXTRAS = {
     "tokens": ("tweet", "The tokeniser: tweet for JSC, treebank for PESN.", ["tweet", "treebank"]),
     "word2vec": ("", "A file to export the vectors to, in word2vec's text format."),
 }
+_DISTILL_FLAGS = {
+    "teacher": ("", "Any model of ours, or the hub name or folder of a BERT or RoBERTa classifier."),
+    "input": ("", "The texts that the teacher labels: a file, a folder or a corpus's name."),
+}
 PAPER = commands.Paper(lambda name: jsc_jax.load(name), evaluate.evaluate_table)
 COMMANDS = {
     "train": Command(train, "workdir", TRAIN_FLAGS),
     "evaluate": evaluate.command(lambda _: PAPER),
     "predict": predict.command(lambda _: PAPER),
     "sweep": Command(sweep, "config workdir", f"{TRAIN_FLAGS} workers"),
+    "distill": Command(distill, "teacher input workdir", TRAIN_FLAGS, own=_DISTILL_FLAGS),
     "pretrain": Command(
         pretrain, "input output", TABLE_FLAGS, own=_PRETRAINING_FLAGS | _PRETRAIN_EXTRAS, computes=False
     ),

@@ -13,7 +13,7 @@ from phrasewise_core.io import storage
 from phrasewise_core.io.files import PathLike
 from phrasewise_core.runs.configuration import flatten
 
-_SHARED = ("seed", "init", "data", "rounds", "segmenter")
+_SHARED = ("seed", "init", "data", "rounds", "segmenter", "over_init")
 
 
 def is_exact(config: ConfigDict) -> bool:
@@ -41,6 +41,25 @@ def train_and_evaluate(config: ConfigDict, workdir: PathLike) -> dict[str, Any]:
     from jsc_jax.train import run as beam_run
 
     return beam_run.train_and_evaluate(config, workdir)
+
+
+def distill(config: ConfigDict, teacher: str, corpus: str, workdir: PathLike) -> dict[str, Any]:
+    """Has a teacher label a corpus, and trains an exact JSC on its answers. Either step resumes.
+
+    Args:
+      config: The student's, such as `get_config("distill")`.
+      teacher: Any model of ours, or the hub name or folder of a BERT or RoBERTa classifier.
+      corpus: A file or a folder of texts, or a corpus's name.
+      workdir: The run's folder.
+
+    Returns:
+      What `results.json` holds.
+    """
+    if not is_exact(config := complete(config)):
+        raise UserError("A student is an exact JSC. Add --config.segmenter=exact, or use --config=student.")
+    from jsc_jax.teach import distill as distilling
+
+    return distilling.distill(config, teacher, corpus, workdir)
 
 
 def train_each(configs: Sequence[ConfigDict], workdirs: Sequence[PathLike]) -> list[dict[str, Any]]:

@@ -23,17 +23,21 @@ from phrasewise_core.encoders.checkpoints import load_checkpoint, locate_checkpo
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
 from phrasewise_core.nn import devices
+from phrasewise_core.pretrain.named_resources import Credit, public_name
 from phrasewise_core.runs import configuration
 from phrasewise_core.text import labels
+
+_TRAINED_ON = "Trained on, and not embedded."
 
 
 @dataclasses.dataclass(frozen=True)
 class Data:
-    """A run's classes, its `train`, `dev` and perhaps `test` splits, and the lessons that it learns from."""
+    """A run's classes, its `train`, `dev` and perhaps `test` splits, its lessons, and the credits for them."""
 
     classes: tuple[str, ...]
     splits: dict[str, Examples]
     lessons: list[Lesson]
+    credits: tuple[dict[str, str], ...] = ()
 
     @classmethod
     def of(cls, classes: tuple[str, ...], splits: dict[str, Examples]) -> "Data":
@@ -50,18 +54,18 @@ def load_data(config: ConfigDict, classes: tuple[str, ...] = ()) -> Data:
     """Reads the config's splits, under `classes` or else under those that the config and the labels give."""
     options, name = configuration.table_options(config), config.data.train
     # Each source is read by itself, since one may mark targets where another does not.
-    parts = [
-        datasets.load_examples(each, options, True) for each in ([name] if Path(name).exists() else name.split("+"))
-    ]
+    names = [name] if Path(name).exists() else name.split("+")
+    sources = {each: datasets.load_examples(each, options, marked=True) for each in names}
+    parts = [sources[each] for each in names]
     train = sum(parts[1:], parts[0])
     classes = classes or labels.choose_classes(train.labels, config.data.classes) or labels.STANDARD[3]
     splits = datasets.split_examples(train, load_held(config), classes, config.data.dev_share)
     splits["train"] = limited(splits["train"], config.data.limit, config.seed)
     kept = set(splits["train"].texts)
     parts = [part.keep(text in kept for text in part.texts) for part in parts]
-    return Data(
-        classes, splits, [each for part in parts if part for each in lessons_from(part.within(classes), classes)]
-    )
+    lessons = [each for part in parts if part for each in lessons_from(part.within(classes), classes)]
+    credits = tuple(Credit(public_name(each), part.hash, _TRAINED_ON)._asdict() for each, part in sources.items())
+    return Data(classes, splits, lessons, credits)
 
 
 def source_hashes(config: ConfigDict) -> dict[str, str]:
@@ -110,7 +114,7 @@ def start_model(config: ConfigDict, data: Data) -> Model:
         checkpoint = load_checkpoint(config.encoder.pretrained) if config.encoder.pretrained else None
         texts, count = [lesson.text for lesson in data.lessons], config.encoder.min_count
         model = first_model.blank_model(_design(config), data.classes, checkpoint, texts, count, config.seed)
-    return dataclasses.replace(model, threshold=config.exact.threshold)
+    return dataclasses.replace(model, threshold=config.exact.threshold, resources=model.resources + data.credits)
 
 
 def make_trainer(config: ConfigDict, model: Model, lessons: Sequence[Lesson]) -> Trainer:
