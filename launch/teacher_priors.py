@@ -1,0 +1,62 @@
+"""Writes a lexicon in which any model has scored the phrases of some trees, for PESN's `priors.binned`.
+
+python -m launch.teacher_priors --teacher=MODEL --output=runs/teacher.tsv
+"""
+
+import argparse
+import json
+import logging
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import phrasewise
+from pesn_jax import Tree
+from pesn_jax.priors.teacher import refuse_treebank_tuning, teacher_entries
+from pesn_jax.train.splits import read_labelled
+from phrasewise.models import locate
+from phrasewise_core.data.tables import TableOptions
+from phrasewise_core.errors import UserError
+from phrasewise_core.io import console, storage
+from phrasewise_core.pretrain.run_inputs import RunInputs
+from phrasewise_core.resources.lexicon import write_lexicon
+
+
+def _read(names: str) -> list[Tree]:
+    return [
+        tree for name in names.split(",") if name for tree in read_labelled(name, TableOptions(input_format="trees"))
+    ]  # type: ignore[union-attr]
+
+
+def check_teacher(folder: Path, held_out: Sequence[Tree]) -> None:
+    """Refuses a teacher whose manifest, or the config of its workdir, shows that it learned from held-out sentences."""
+    manifest, config = storage.read_manifest(folder), folder.parent / "config.json"
+    trained_on = json.loads(config.read_bytes())["data"]["train"].split("+") if config.is_file() else []
+    refuse_treebank_tuning([*(credit["name"] for credit in manifest["resources"]), *trained_on], "The teacher")
+    inputs = RunInputs(held_out=[tree.text for tree in held_out])
+    for name in trained_on:
+        if Path(name).is_file() and inputs.corpus(name).left_out:
+            raise UserError(f"The teacher has learned from {name}, which holds held-out sentences. Choose another.")
+
+
+def main(words: Sequence[str] | None = None) -> None:
+    """Runs a command line, by default the process's own."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--teacher", required=True, help="A workdir, a model folder or a bundled model.")
+    parser.add_argument("--output", required=True, help="The lexicon to write.")
+    parser.add_argument("--train", default="sst:train", help="The training trees, with commas between files.")
+    parser.add_argument("--held_out", default="sst:dev,sst:test", help="Trees that the teacher must not have learned.")
+    parser.add_argument("--max_words", type=int, default=6, help="The longest phrase.")
+    flags = parser.parse_args(words)
+    folder, held_out = storage.locate(locate(flags.teacher)), _read(flags.held_out)
+    check_teacher(folder, held_out)
+    trees, lengths = _read(flags.train) + held_out, range(2, flags.max_words + 1)
+    write_lexicon(teacher_entries(phrasewise.load(folder), storage.content_hash(folder), trees, lengths), flags.output)
+
+
+if __name__ == "__main__":
+    console.show_logs(logging.INFO)
+    try:
+        main()
+    except UserError as error:
+        sys.exit(str(error))
