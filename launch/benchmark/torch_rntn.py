@@ -11,6 +11,8 @@ _SIZE, _BATCH = 25, 27
 
 
 class Trainer:
+    """Trains the RNTN of configs/pesn/rntn.py, with PyTorch's own AdaGrad."""
+
     def __init__(self, trees: list[Tree]) -> None:
         encoder = Encoder((), lower_case=False).grown(trees)
         self.forest = encoder.encode(trees)
@@ -43,6 +45,7 @@ class Trainer:
         return torch.nn.functional.cross_entropy(self.classifier(states), labels, reduction="sum") / len(trees)
 
     def epoch(self, number: int) -> float:
+        """Trains for one epoch, shuffled by its number, and returns the mean loss."""
         order, losses = np.random.default_rng(number).permutation(len(self.forest.sizes)), []
         for first in range(0, len(order), _BATCH):
             self.optimiser.zero_grad()

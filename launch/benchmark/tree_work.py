@@ -21,6 +21,7 @@ def epoch_flops(trees: list[Tree], size: int = 25) -> float:
 
 
 def _epoch(changes: dict[str, Any], copies: int = 1) -> Timing:
+    """Times epochs of rntn.py with these changes, on as many copies of the training split. Packing is included."""
     from pesn_jax.train.experiment import prepare
     from pesn_jax.train.run import make_settings, make_trainer, stack
 
@@ -40,22 +41,27 @@ def _epoch(changes: dict[str, Any], copies: int = 1) -> Timing:
 
 
 def rntn_epoch(options: Namespace) -> Timing:
+    """An epoch of the paper's baseline."""
     return _epoch({})
 
 
 def rntn_tenfold(options: Namespace) -> Timing:
+    """The same on ten times the data."""
     return _epoch({}, copies=10)
 
 
 def confined_epoch(options: Namespace) -> Timing:
+    """The same with the confined-tensor merge."""
     return _epoch({"model.merge": "confined", "priors.binned": ("nrc-hashtag@2",)})
 
 
 def rntn_32_seeds(options: Namespace) -> Timing:
+    """An epoch of 32 seeds at once, which suits an accelerator."""
     return _epoch({"members": 32})
 
 
 def torch_epoch(options: Namespace) -> Timing:
+    """An epoch of the same RNTN in PyTorch."""
     from launch.benchmark.torch_rntn import Trainer
 
     trees = read_trees(catalogue.paths("sst")[0])
@@ -77,11 +83,13 @@ def corenlp_epoch(options: Namespace) -> Timing:
 
 
 def pesn_on_trees(options: Namespace) -> Timing:
+    """Predicting the test split, given its trees."""
     model, trees = load(options.pesn_model), _test_trees()
     return repeat(lambda _: model.predict_trees(trees), 9, len(trees))
 
 
 def pesn_on_text(options: Namespace) -> Timing:
+    """Predicting the test split from plain text, parsing included."""
     model, texts = load(options.pesn_model), [tree.text for tree in _test_trees()]
     return repeat(lambda _: model.predict(texts), 5, len(texts))
 

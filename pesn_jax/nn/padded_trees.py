@@ -20,7 +20,15 @@ from phrasewise_core.text import ragged
 
 
 class PaddedTree(NamedTuple):
-    """Nodes in preorder, so the root is node 0. Words and padding have children 0 and 0."""
+    """One tree, or a stack of them, in arrays of fixed size. Nodes are in preorder, so the root is node 0.
+
+    Attributes:
+      words: A leaf's row in the word table.
+      features: A leaf's fixed features.
+      children: The numbers of a node's two children. Leaves and padding have 0 and 0.
+      priors: Each node's prior, the paper's `e`.
+      labels: Each node's class, or -1 for none.
+    """
 
     words: Int[ArrayLike, "*trees nodes"]
     features: Float[ArrayLike, "*trees nodes features"]
@@ -30,6 +38,7 @@ class PaddedTree(NamedTuple):
 
 
 def pad_forest(forest: Forest, nodes: int) -> PaddedTree:
+    """Stacks the trees of a forest, each padded to `nodes`."""
     place = ragged.owners(forest.sizes), ragged.positions(forest.sizes)
 
     def spread(values: np.ndarray, fill: int = 0) -> np.ndarray:
@@ -52,10 +61,16 @@ def pad_forest(forest: Forest, nodes: int) -> PaddedTree:
 def pad_trees(
     trees: Sequence[Tree | str], vocabulary: Sequence[str], priors: Mapping[str, float] | None = None, nodes: int = 0
 ) -> PaddedTree:
-    """Stacks trees, padded to `nodes` or to the largest.
+    """Makes the arrays that `apply`, `loss` and `train_step` take.
 
-    Word `vocabulary[n]` takes row n + 1 of the word table, and any other word row 0. `priors`
-    gives phrases a score, which falls in one of the paper's five bins.
+    Args:
+      trees: Trees, or their bracketed strings.
+      vocabulary: Word `vocabulary[n]` takes row n + 1 of the word table, and any other word row 0.
+      priors: Scores of phrases. Each falls in one of the paper's five bins.
+      nodes: The size to pad to, or 0 for that of the largest tree.
+
+    Returns:
+      The trees, along a leading axis.
     """
     parsed = [Tree.parse(tree) if isinstance(tree, str) else tree for tree in trees]
     largest = max((len(tree.labels) for tree in parsed), default=1)
@@ -67,7 +82,16 @@ def pad_trees(
 
 
 def apply(network: Network, params: Params, tree: PaddedTree) -> Float[Array, "nodes classes"]:
-    """The logits of every node of one tree."""
+    """Runs the network on one tree, from the leaves up. Use `jax.vmap` for a batch.
+
+    Args:
+      network: The shape of the model.
+      params: Its parameters, as `init` makes them.
+      tree: One tree from `pad_trees`.
+
+    Returns:
+      The logits of every node. Those of padding mean nothing.
+    """
     words = jnp.concatenate([jnp.asarray(params["words"])[tree.words], tree.features], axis=1)
     leaves = jax.vmap(lambda word: network.compose(params, "leaf", word))(words)
 
@@ -83,7 +107,8 @@ def apply(network: Network, params: Params, tree: PaddedTree) -> Float[Array, "n
 
 
 def cross_entropy(logits: Float[Array, "classes nodes"], labels: Int[ArrayLike, "nodes"]) -> Float[Array, "nodes"]:
-    """Zero at a node without a label. Written out class by class, since XLA's CPU reductions over few rows are slow."""
+    """Each node's cross-entropy, which is zero where it has no label."""
+    # Written out class by class, since XLA's CPU reductions over few rows are slow.
     rows = list(logits)
     top = jax.lax.stop_gradient(functools.reduce(jnp.maximum, rows))
     normaliser = top + jnp.log(sum(jnp.exp(row - top) for row in rows))
@@ -98,7 +123,18 @@ def loss(network: Network, params: Params, tree: PaddedTree) -> Float[Array, ""]
 def train_step(
     network: Network, optimiser: optax.GradientTransformation, params: Params, state: optax.OptState, trees: PaddedTree
 ) -> tuple[Params, optax.OptState, Float[Array, ""]]:
-    """One update on the mean loss of a batch. Returns the new parameters and optimiser state, and that loss."""
+    """Takes one step on the mean `loss` of a batch.
+
+    Args:
+      network: The shape of the model.
+      optimiser: Any Optax optimiser.
+      params: The parameters before the step.
+      state: The optimiser's state.
+      trees: A batch from `pad_trees`.
+
+    Returns:
+      The new parameters, the optimiser's new state, and the loss before the step.
+    """
     value, gradients = jax.value_and_grad(
         lambda params: jax.vmap(loss, (None, None, 0))(network, params, trees).mean()
     )(params)

@@ -103,7 +103,7 @@ def _labelled_phrases(trees: Sequence[Tree], lengths: range) -> tuple[list[Words
 
 
 def treebank_lexicon(trees: Sequence[Tree], lengths: range) -> Lexicon:
-    """The mean label of phrases, from -2 to 2, counting a phrase once for each tree that has it."""
+    """A lexicon of the trees' own phrases. A score is the mean label, from -2 to 2, over the trees with the phrase."""
     phrases, labels = _labelled_phrases(trees, lengths)
     return Lexicon.from_words(phrases, labels - 2.0, np.ones(len(phrases), np.int64))
 
@@ -111,7 +111,16 @@ def treebank_lexicon(trees: Sequence[Tree], lengths: range) -> Lexicon:
 def leave_own_tree_out(
     lexicon: Lexicon, rows: Int[np.ndarray, "nodes"], trees: Sequence[Tree]
 ) -> Float[np.ndarray, "nodes 1"]:
-    """What a `treebank_lexicon` of `trees` would say of each of their nodes without that node's tree."""
+    """Scores each training node by the other trees alone, so that its prior does not give its label away.
+
+    Args:
+      lexicon: The `treebank_lexicon` of `trees`.
+      rows: Each node's row in that lexicon.
+      trees: The training trees.
+
+    Returns:
+      Each node's score, or NaN if no other tree has its phrase.
+    """
     labels = np.concatenate([tree.labels for tree in trees])
     keys = ragged.owners(np.array([len(tree.labels) for tree in trees])) * len(lexicon.index) + rows
     own_label = dict(zip(keys[labels != UNLABELLED].tolist(), labels[labels != UNLABELLED].tolist(), strict=True))

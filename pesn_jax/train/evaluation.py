@@ -19,7 +19,17 @@ from phrasewise_core.text import labels, ragged
 def measure(
     split: Split, forest: Forest, probabilities: Float[np.ndarray, "nodes classes"], classes: Sequence[str]
 ) -> tuple[dict[str, Any], dict[str, Outcomes]]:
-    """The metrics, and the decisions behind the two accuracies. A table's text is one root and one node."""
+    """Scores predictions against a split's labels. A table's text counts as one root and one node.
+
+    Args:
+      split: The labelled trees or texts.
+      forest: Their arrays, from `Split.labelled`.
+      probabilities: The prediction for each node.
+      classes: The names of the classes.
+
+    Returns:
+      The metrics, and the single decisions behind the two accuracies, which a paired test compares.
+    """
     texts = text_probabilities(forest, probabilities, split.sentence_counts, classes)
     gold = forest.labels[forest.roots] if split.text_labels is None else split.text_labels
     scored = np.flatnonzero(gold != UNLABELLED)
@@ -57,7 +67,16 @@ def measure(
 
 
 def compare_trees(split: Split, predicted: Sequence[tuple[int, Tree]], name: str) -> dict[str, Any]:
-    """Scores any system's trees, given with their lines in the file `name`."""
+    """Scores any system's labelled trees against the gold ones.
+
+    Args:
+      split: The gold trees.
+      predicted: The same trees with the system's labels, each after its line number.
+      name: The file that they come from, for messages.
+
+    Returns:
+      The metrics of `measure`.
+    """
     if len(predicted) != len(split.trees):
         raise UserError(
             f"{name} has {len(predicted)} trees and the gold file has {len(split.trees)}. They must match one to one."

@@ -89,7 +89,15 @@ def train_and_evaluate(config: ConfigDict, workdir: PathLike) -> dict[str, Any]:
 
 
 def train_together(configs: Sequence[ConfigDict], workdirs: Sequence[PathLike]) -> list[dict[str, Any]]:
-    """Trains runs that differ only in `SHAPELESS_KEYS` as the members of one program."""
+    """Trains several runs in one compiled program, each as `train_and_evaluate` would.
+
+    Args:
+      configs: The runs' configs, which differ only in `SHAPELESS_KEYS`.
+      workdirs: A folder for each.
+
+    Returns:
+      Each run's results.
+    """
     configs = [complete(config) for config in configs]
     experiment, epochs, members = prepare(configs[0], workdirs[0]), configs[0].epochs, configs[0].members
     trainer = make_trainer(experiment.model.network, configs)

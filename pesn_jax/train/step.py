@@ -46,7 +46,7 @@ class Settings(NamedTuple):
 
 
 class State(NamedTuple):
-    """`average` is the moving average of `params`, or empty if none is kept."""
+    """What training changes. `average` is the moving average of `params`, or empty if none is kept."""
 
     params: Params
     average: Params

@@ -185,7 +185,14 @@ def complete(config: ConfigDict | Mapping[str, Any], default: ConfigDict, rules:
     Returns:
       A whole config.
     """
-    full = override(default, flatten(config))
+    # Another process may have registered other parts. The rules refuse such a part if the config uses it.
+    sections = {key.rpartition(".")[0] for key in flatten(default)}
+    known = {
+        key: value
+        for key, value in flatten(config).items()
+        if not key.startswith(f"{_OPTIONS}.") or key.rpartition(".")[0] in sections
+    }
+    full = override(default, known)
     for key, value in flatten(full).items():
         passes, wanted = rules.get(key, (lambda value: not isinstance(value, int | float) or value >= 0, "0 or more"))
         if (key in rules or not key.startswith(f"{_OPTIONS}.")) and not passes(value):

@@ -45,3 +45,7 @@ def test_an_unused_part_leaves_no_keys():
     assert "options.ranker_feature.wide.shift" in configuration.flatten(config)
     configuration.drop_unused_parts(config, PARTS, ["plain"])
     assert configuration.flatten(config) == {"seed": 0}
+
+
+def test_a_part_that_this_process_does_not_know_is_no_obstacle():
+    assert configuration.complete(default(), ConfigDict({"seed": 1}), {}).to_dict() == {"seed": 0}
