@@ -62,9 +62,8 @@ def _join_hosts(coordinator: str, process_count: int, process_id: int) -> None:
         raise UserError("--coordinator=auto counts the processes itself. Drop --process_count, or give HOST:PORT.")
     if coordinator != "auto" and not (re.fullmatch(r".+:\d+", coordinator) and process_id < process_count):
         raise UserError(f"--coordinator={coordinator} needs a port, and a --process_id below the count. {remedy}")
-    # A signal must end the process at once. JAX's preemption service would swallow SIGTERM, and a handler in Python
-    # would not run while the process waits for a peer. Checkpoints are written atomically, so the run can resume.
-    jax.config.update("jax_enable_preemption_service", False)
+    # A signal must end the process at once, since a handler in Python would not run while the process waits for a
+    # peer. Checkpoints are written atomically, so the run can resume.
     for number in (signal.SIGINT, signal.SIGTERM):
         if callable(signal.getsignal(number)):
             signal.signal(number, signal.SIG_DFL)
@@ -76,6 +75,7 @@ def _join_hosts(coordinator: str, process_count: int, process_id: int) -> None:
             jax.distributed.initialize(coordinator, process_count, process_id, cluster_detection_method="deactivate")
     except ValueError as error:
         raise UserError(f"--coordinator={coordinator}: {error} {remedy}") from error
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # JAX has just set a handler of its own, which only takes note.
 
 
 @contextlib.contextmanager

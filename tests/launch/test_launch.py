@@ -34,7 +34,10 @@ def test_the_notebook_trains_and_draws_both_models(tmp_path, monkeypatch):
     for cell in json.loads((ROOT / "launch/colab.ipynb").read_text())["cells"]:
         if cell["cell_type"] == "code":
             exec("".join(cell["source"]), names)
-    assert len(drawn) == 8 and all("<section>" in page for page in drawn)
+    result, report, *others = drawn
+    assert all(phrase.text in result for phrase in names["result"].key_phrases) and names["result"].key_phrases
+    assert "battery" in names["report"].to_dict()["complaints"][0]["topic"].lower() and "battery" in report.lower()
+    assert len(others) == 8 and all("<section>" in page for page in others)
     assert names["jsc"]["dev"]["macro_f1"] > 0.7
 
 
