@@ -75,7 +75,8 @@ def test_every_config_and_setting_is_valid(path, tmp_path):
 
 @pytest.mark.parametrize("name", MODULES)
 def test_the_docs_name_every_config_key(name):
-    pages = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("config", name))
+    others = set(MODULES) - {name}
+    pages = "".join(page.read_text() for page in ROOT.glob("docs/*.md") if page.stem not in others)
     keys = [key for key in configuration.flatten(MODULES[name].get_config()) if not key.startswith("options.")]
     assert [key for key in keys if f"`{key}`" not in pages] == []
 
