@@ -1,6 +1,7 @@
 """Runs that release 0.1.0 began, and that were stopped after two steps of three, end as that release ended them.
 
 Beside each workdir, a JSON file has its changes to the config, and that release's log and answers when left to finish.
+PESN's run has no dropout, since that release drew its masks from another generator.
 """
 
 import json
