@@ -4,24 +4,21 @@ The cubic part, filling the chart, runs on the device. Reading the trees out of 
 """
 
 import functools
+import itertools
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Float, Int
+from jaxtyping import Array, ArrayLike, Float, Int
 
 from phrasewise_core.text import ragged
 
-# How many ways to split a span are compared in one pass.
-_BLOCK = 16
+_STAGES = 4
 
 
-def _corner(row: Array | int, word: Array | int) -> tuple[Array, ...]:
-    """Where a slice of a chart starts, as numbers of one type."""
-    return tuple(jnp.asarray(place, jnp.int32) for place in (row, word, 0))
-
-
-def fill_chart(scores: Float[Array, "first last batch"], longest: Int[Array, ""]) -> Float[Array, "width first batch"]:
+def fill_chart(
+    scores: Float[Array, "first last batch"], longest: Int[ArrayLike, ""]
+) -> Float[Array, "width first batch"]:
     """Scores the best tree over every span of words.
 
     A span depends only on the spans inside it, so a column may hold padding and several sentences.
@@ -34,30 +31,28 @@ def fill_chart(scores: Float[Array, "first last batch"], longest: Int[Array, ""]
       The chart, in which `[k, i]` is the score of the best tree over the `k + 1` words that start at `i`.
     """
     size, _, batch = scores.shape
-    first = jnp.arange(size)
+    stride = -(-size // _STAGES)
 
-    def grow(width: Array, charts: tuple[Array, Array]) -> tuple[Array, Array]:
-        # by_last[size - 1 - k, j] is the tree over the k + 1 words that end at j, so that right children are a slice
-        # too. Its rows from `size` on are minus infinity, and rule out the splits that lie beyond a span.
+    def grow(splits: int, spans: int, width: Array, charts: tuple[Array, Array]) -> tuple[Array, Array]:
+        # by_last[size - 1 - k, j] is the tree over the k + 1 words that end at j, so that all right children are one
+        # slice. Its rows from `size` on are minus infinity, and rule out the splits that lie beyond a span.
         by_first, by_last = charts
-
-        def try_splits(block: Array, best: Array) -> Array:
-            split, shape = block * _BLOCK, (_BLOCK, size, batch)
-            left = jax.lax.dynamic_slice(by_first, _corner(split, 0), shape)
-            right = jax.lax.dynamic_slice(by_last, _corner(size - width + 1 + split, width - 1), shape)
-            # Written out, the sums and maxima fuse into one pass. With `max(axis=0)` the sums are stored first.
-            return functools.reduce(jnp.maximum, [left[row] + right[row] for row in range(_BLOCK)], best)
-
+        right = jax.lax.dynamic_slice(by_last, (size - width + 1, width - 1, 0 * width), (splits, spans, batch))
+        first = jnp.arange(spans)
         own = scores[first, jnp.minimum(first + width - 1, size - 1)]
-        best = own + jax.lax.fori_loop(0, (width - 2) // _BLOCK + 1, try_splits, jnp.full_like(own, -jnp.inf))
+        best = ((by_first[:splits, :spans] + right).max(axis=0) + own)[None]
         return (
-            jax.lax.dynamic_update_slice(by_first, best[None], _corner(width - 1, 0)),
-            jax.lax.dynamic_update_slice(by_last, best[None], _corner(size - width, width - 1)),
+            jax.lax.dynamic_update_slice(by_first, best, (width - 1, 0 * width, 0 * width)),
+            jax.lax.dynamic_update_slice(by_last, best, (size - width, width - 1, 0 * width)),
         )
 
-    by_first = jnp.zeros((ragged.round_up(size, _BLOCK), size, batch), scores.dtype)
-    by_last = jnp.full((size + _BLOCK, 2 * size, batch), -jnp.inf, scores.dtype).at[size - 1].set(0)
-    return jax.lax.fori_loop(2, longest + 1, grow, (by_first, by_last))[0][:size]
+    by_last = jnp.full((size + stride, size + stride, batch), -jnp.inf, scores.dtype).at[size - 1].set(0)
+    charts = jnp.zeros_like(scores), by_last
+    # Narrow spans have few splits, and wide spans are few. Each stage's shapes hold just what its widths need.
+    for done, most in itertools.pairwise([*range(1, size, stride), size]):
+        stage = functools.partial(grow, most - 1, size - done)
+        charts = jax.lax.fori_loop(done + 1, jnp.minimum(most, longest) + 1, stage, charts)
+    return charts[0]
 
 
 def best_trees(

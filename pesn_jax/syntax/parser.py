@@ -133,7 +133,7 @@ class Sentences:
 
 @jax.jit
 def chart_step(
-    params: Any, inputs: tuple[ArrayLike, ...], longest: Int[Array, ""]
+    params: Any, inputs: tuple[ArrayLike, ...], longest: Int[ArrayLike, ""]
 ) -> Float[Array, "width first batch"]:
     """The device's share of parsing a sheet: it scores the spans and fills the CKY chart."""
     return cky.fill_chart(SpanScorer().apply({"params": params}, *inputs), longest)  # type: ignore[arg-type]

@@ -28,9 +28,7 @@ def parser():
     return load_parser("english")[0]
 
 
-def test_cky_finds_the_best_of_all_trees_wherever_a_sentence_stands(monkeypatch):
-    monkeypatch.setattr(cky, "_BLOCK", 2)  # So that short spans take several blocks.
-
+def test_cky_finds_the_best_of_all_trees_wherever_a_sentence_stands():
     def every(start, end):
         if end - start == 1:
             return [[(start, end)]]
