@@ -62,6 +62,16 @@ def distill(config: ConfigDict, teacher: str, corpus: str, workdir: PathLike) ->
     return distilling.distill(config, teacher, corpus, workdir)
 
 
+def tune(config: ConfigDict, workdir: PathLike) -> dict[str, Any]:
+    """Tunes the exact JSC that `config.init` names, and returns its scores before and after."""
+    if not config.init or storage.read_manifest(storage.locate(config.init))["kind"] != KIND:
+        raise UserError("--init must name an exact JSC, such as english. Tune other models with jsc-jax or pesn-jax.")
+    is_exact(config := complete(config))
+    from jsc_jax.teach import tuning
+
+    return tuning.tune(config, workdir)
+
+
 def train_each(configs: Sequence[ConfigDict], workdirs: Sequence[PathLike]) -> list[dict[str, Any]]:
     """Trains one run after another, for a sweep."""
     return [train_and_evaluate(config, workdir) for config, workdir in zip(configs, workdirs, strict=True)]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from jsc_jax import cli as jsc
 from pesn_jax import cli as pesn
+from phrasewise import tuning
 from phrasewise.check import command as check
 from phrasewise.report import command as report
 from phrasewise_core.cli import evaluate, predict, program
@@ -22,6 +23,7 @@ COMMANDS = {
     "evaluate": evaluate.command(_paper_of),
     "report": report.COMMAND,
     "check": check.COMMAND,
+    "train": tuning.COMMAND,
 }
 
 

@@ -9,5 +9,6 @@ import jsc_jax
 def get_config():
     config = jsc_jax.get_config("", {"segmenter": "exact", "data.train": "", "rounds": 4})
     config.encoder.update(pretrained="sentence-transformers/all-MiniLM-L6-v2", min_count=5)
+    config.options.encoder.gru.size = 64
     config.exact.update(passes=2.0, batch_words=2048, learning_rate=3e-3, dropout=0.15)
     return config

@@ -53,7 +53,7 @@ def showable(roles: Int[Array, "words"], lengths: int) -> Bool[Array, "words len
     negated = has(NEGATOR, 1) | has(FILLER, 1) & (has(NEGATOR, 2) | has(FILLER, 2) & has(NEGATOR, 3))
     opens = ~(has(PUNCTUATION | CLITIC) | negated)
     closes = ~semi_markov.over_units(has(PUNCTUATION), lengths)
-    return opens[:, None] & closes & (semi_markov.summed_over_units(has(CONTENT).astype(jnp.int32), lengths) > 0)
+    return opens[:, None] & closes & (semi_markov.summed_over_units(has(CONTENT).astype(jnp.float32), lengths) > 0)
 
 
 def _gains(

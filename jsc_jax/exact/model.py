@@ -31,7 +31,7 @@ from phrasewise_core.text import labels, ragged
 KIND = "jsc-exact"
 _BATCH_CHARACTERS = 600_000
 _CELLS, _FEW_CELLS = 2048, 48
-_MANY_WINDOWS = 1500
+_MANY_WINDOWS = 3000
 
 
 @dataclasses.dataclass(frozen=True)

@@ -12,8 +12,8 @@ from phrasewise_core.text import ragged
 
 WINDOW_WORDS = 48
 # Every width is a program to compile, so a few texts get few widths and many texts little padding.
-FEW_WIDTHS = (16, 48, 128, 320)
-MANY_WIDTHS = (8, 12, 16, 20, 24, 28, 32, 40, 48, 64, 128, 320)
+FEW_WIDTHS = (48, 128, 320)
+MANY_WIDTHS = (8, 16, 24, 32, 48, 64, 128, 320)
 
 
 class PaddedWords(NamedTuple):

@@ -6,7 +6,8 @@ All functions take one padded text, and compose with `jit`, `vmap` and `grad`.
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Bool, Float, Int
+import numpy as np
+from jaxtyping import Array, Bool, Float, Int, Shaped
 
 # The score of a unit that may not be used. It is finite so that derivatives stay finite.
 FORBIDDEN = -1e4
@@ -65,27 +66,24 @@ def best_segmentation(scores: Float[Array, "words lengths"], length: Int[Array, 
     return begins[:, None] & (extra == extras[:, None]) & (first < length)
 
 
-def over_units(values: Float[Array, "words *rest"], lengths: int) -> Float[Array, "words lengths *rest"]:
-    """For each unit, the value of its last word. A cumulative sum along `lengths` then adds up its words."""
-    padded = jnp.pad(values, [(0, lengths - 1)] + [(0, 0)] * (values.ndim - 1))
-    return jnp.stack([padded[extra : extra + len(values)] for extra in range(lengths)], axis=1)
+def _holding(words: int, lengths: int) -> Float[np.ndarray, "words lengths words"]:
+    """1 where the unit of `k + 1` words that starts at word `i` holds word `j`."""
+    first, extra, word = np.ogrid[:words, :lengths, :words]
+    return ((first <= word) & (word <= first + extra)).astype(np.float32)
 
 
+def over_units(values: Shaped[Array, "words *rest"], lengths: int) -> Shaped[Array, "words lengths *rest"]:
+    """For each unit, the value of its last word. Past the end, that of the last word of all."""
+    last = np.minimum(np.arange(len(values))[:, None] + np.arange(lengths), len(values) - 1)
+    return jnp.asarray(values).at[last].get(mode="promise_in_bounds")
+
+
+# These two are products with a band of ones: for a short window that runs as fast as shifted sums, and compiles faster.
 def summed_over_units(values: Float[Array, "words *rest"], lengths: int) -> Float[Array, "words lengths *rest"]:
     """For each unit, the sum of its words' values."""
-    padded = jnp.pad(values, [(0, lengths - 1)] + [(0, 0)] * (values.ndim - 1))
-    sums = [values]
-    for extra in range(1, lengths):
-        sums.append(sums[-1] + padded[extra : extra + len(values)])
-    return jnp.stack(sums, axis=1)
+    return jnp.tensordot(_holding(len(values), lengths), values, 1, precision="highest")
 
 
 def summed_over_words(values: Float[Array, "words lengths *rest"]) -> Float[Array, "words *rest"]:
     """For each word, the sum of the values of the units that hold it."""
-    words, lengths = values.shape[:2]
-    padded = jnp.pad(values, [(lengths - 1, 0)] + [(0, 0)] * (values.ndim - 1))
-    total, reaching = jnp.zeros_like(values[:, 0]), jnp.zeros_like(padded[:, 0])
-    for back in reversed(range(lengths)):
-        reaching += padded[:, back]  # The units of more than `back` words.
-        total += reaching[lengths - 1 - back :][:words]
-    return total
+    return jnp.tensordot(_holding(*values.shape[:2]).transpose(2, 0, 1), values, 2, precision="highest")

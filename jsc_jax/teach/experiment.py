@@ -50,8 +50,14 @@ def load_held(config: ConfigDict) -> dict[str, Examples]:
     return {name: datasets.load_examples(config.data[name], options, marked=True) for name in names}
 
 
-def load_data(config: ConfigDict, classes: tuple[str, ...] = ()) -> Data:
-    """Reads the config's splits, under `classes` or else under those that the config and the labels give."""
+def load_data(config: ConfigDict, classes: tuple[str, ...] = (), least_for_dev: int = 0) -> Data:
+    """Reads the config's splits.
+
+    Args:
+      config: A complete config.
+      classes: The model's classes. By default, those that the config and the labels give.
+      least_for_dev: With fewer training rows than this, none are held out as a dev split.
+    """
     options, name = configuration.table_options(config), config.data.train
     # Each source is read by itself, since one may mark targets where another does not.
     names = [name] if Path(name).exists() else name.split("+")
@@ -59,7 +65,9 @@ def load_data(config: ConfigDict, classes: tuple[str, ...] = ()) -> Data:
     parts = [sources[each] for each in names]
     train = sum(parts[1:], parts[0])
     classes = classes or labels.choose_classes(train.labels, config.data.classes) or labels.STANDARD[3]
-    splits = datasets.split_examples(train, load_held(config), classes, config.data.dev_share)
+    splits = datasets.split_examples(
+        train, load_held(config), classes, config.data.dev_share * (len(train) >= least_for_dev)
+    )
     splits["train"] = limited(splits["train"], config.data.limit, config.seed)
     kept = set(splits["train"].texts)
     parts = [part.keep(text in kept for text in part.texts) for part in parts]

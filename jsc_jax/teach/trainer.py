@@ -22,7 +22,6 @@ from phrasewise_core.nn import devices
 
 _WARM_UP = 0.06
 _MANY_WORDS = 100_000  # Past this many in a round, less padding repays more programs to compile.
-_TRAINING_WIDTHS = (8, 16, 24, 32, 48, *MANY_WIDTHS[-3:])
 _LOSSES = ("label_loss", "span_loss", "target_loss")
 
 
@@ -64,7 +63,7 @@ class Trainer:
     @functools.cached_property
     def _widths(self) -> Sequence[int]:
         words = self._windows.room.sum() * self._schedule.passes
-        return _TRAINING_WIDTHS if words > _MANY_WORDS or self._model.design.transformer else FEW_WIDTHS
+        return MANY_WIDTHS if words > _MANY_WORDS or self._model.design.transformer else FEW_WIDTHS
 
     def _pass(self, number: int) -> list[tuple[Int[np.ndarray, "windows"], int, int]]:
         """The shuffled batches of one pass."""
