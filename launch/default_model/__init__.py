@@ -1,0 +1,1 @@
+"""The recipe of the default model: its texts, its teacher and its student."""
