@@ -19,7 +19,6 @@ from pesn_jax.syntax.sheets import Sheet, pack_sheets
 from pesn_jax.syntax.trees import Tree
 from pesn_jax.syntax.word_lookup import look_up_words
 from phrasewise_core.io import storage
-from phrasewise_core.nn import noise
 from phrasewise_core.nn.recurrent import BiGRU
 from phrasewise_core.pretrain.named_resources import Credit
 from phrasewise_core.resources.vectors import Vectors
@@ -55,11 +54,9 @@ class SpanScorer(nn.Module):
         """
 
         def drop(values: Array, layer: int, rate: float) -> Array:
-            return (
-                values
-                if salt is None
-                else noise.dropout(values, jnp.arange(real.size).reshape(real.shape), rate, salt + layer)
-            )
+            if salt is None:
+                return values
+            return nn.Dropout(rate, deterministic=False)(values, rng=jax.random.fold_in(jax.random.key(salt), layer))
 
         embedded = nn.Embed(_BUCKETS, _CLUE_SIZE, embedding_init=nn.initializers.normal(0.05))(clues) * 3
         hidden = drop(jnp.concatenate([embedded.reshape(*real.shape, -1), vectors], axis=-1), 0, 0.25)

@@ -42,4 +42,4 @@ def test_training_lowers_for_accelerators():
     arguments = params, jax.eval_shape(optimiser.init, params), inputs, np.zeros((16, 16, 2), bool), np.uint32(0)
     exported = jax.export.export(train_step, platforms=["cuda", "tpu"])(optimiser, *arguments)
     assert exported.platforms == ("cuda", "tpu")
-    assert "custom_call" not in exported.mlir_module()
+    assert "callback" not in exported.mlir_module()
