@@ -114,7 +114,7 @@ def load_lexicon(
 
     hashes = corpus.key if corpus else [file_hash(path) for path in paths]
     key = [bool(corpus), hashes, style, list(lengths or ()), min_count]
-    arrays, digest = cached("lexicon", key if inputs.released else [*key, "a backtick is an apostrophe"], build)
+    arrays, digest = cached("lexicon", inputs.dated(key), build)
     return Lexicon.from_arrays(arrays), Credit(public_name(name), digest, terms)
 
 
@@ -149,7 +149,9 @@ def load_vectors(name: str, style: Style, inputs: RunInputs | None = None) -> tu
         manifest = storage.read_manifest(folder)
         arrays, digest = storage.read_part(folder, manifest, "vectors"), manifest["parts"]["vectors"]
     elif Path(name).is_file():
-        arrays, digest = cached("vectors", [file_hash(name)], lambda: read_vectors(Path(name)).to_arrays())
+        arrays, digest = cached(
+            "vectors", inputs.dated([file_hash(name)]), lambda: read_vectors(Path(name)).to_arrays()
+        )
     else:
         raise UserError(f"The vectors {name} are not a file, a folder, english, skipgram:CORPUS or sswe:CORPUS.")
     terms = corpus_terms(corpus) if method in ("skipgram", "sswe") else _BUNDLED_TERMS if bundled else _OWN_TERMS

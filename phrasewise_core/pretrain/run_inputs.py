@@ -86,6 +86,10 @@ class RunInputs:
                 (self._folder / _LEFT_OUT).exists() or f'"{new_key}":'.encode() in identity.read_bytes()
             )
 
+    def dated(self, key: Any) -> Any:
+        """A cache key that differs from release 0.1.0's, which read files otherwise, unless the run began under it."""
+        return key if self.released else [key, "after 0.1.0"]
+
     def as_begun(self, text: str) -> str:
         """A text that tokenises as it did when the run began, so that a checkpoint's features stay the same.
 
@@ -123,7 +127,7 @@ class RunInputs:
 
     def learned(self, kind: str, key: Any, build: Callable[[], storage.Arrays]) -> tuple[storage.Arrays, str]:
         """Like `cache.cached`, for arrays that would come out otherwise if built again: the run's copy comes first."""
-        name = cache.entry_name(kind, key)
+        name = cache.entry_name(kind, key := self.dated(key))
         if self._folder and (self._folder / name / storage.MANIFEST).exists():
             return cache.read_entry(self._folder / name, kind)
         arrays, digest = cache.cached(kind, key, build)
