@@ -101,7 +101,8 @@ class DateColumn:
         self._rows.append(self._numbers[text])
 
     def _read(self, text: str, cell: str, place: str) -> int:
-        text = re.sub("[‐-―−]", "-", " ".join(_WEEKDAY.sub(" ", text).split())).strip(" ,'")
+        text = re.sub("[‐-―−]", "-", " ".join(_WEEKDAY.sub(" ", text).split())).strip(" ,'日")
+        text = re.sub("[年月]", "-", text)
         readings = _readings(text, self._stated) if len(text) < 60 else {}
         shown = f"{place}: {cell.strip()[:60]!r}"
         if not readings:

@@ -17,7 +17,7 @@ from phrasewise_core.errors import UserError
 from phrasewise_core.text import labels
 
 LEAST_SURE, AT_RANDOM = "least sure", "at random"
-COLUMNS = ("row", "text", "label", "chosen")
+COLUMNS = ("row", "text", "label", "chosen", "predicted_label")
 
 _MOST_LEAST_SURE, _MOST_AT_RANDOM = 50, 200
 
@@ -45,7 +45,7 @@ def _open(stack: contextlib.ExitStack, source: Source, options: TableOptions) ->
     if options != own and str(source) != "-":
         with contextlib.suppress(UserError), contextlib.ExitStack() as attempt:
             table = attempt.enter_context(open_source(source, own, True))
-            if options.input_format == "text" or set(COLUMNS) <= set(table.layout.columns):
+            if options.input_format == "text" or {"text", "chosen"} <= set(table.layout.columns):
                 stack.push(attempt.pop_all())
                 return table
     return stack.enter_context(open_source(source, own if options.input_format == "text" else options, True))

@@ -107,9 +107,10 @@ class Estimator:
         few = np.maximum(sampled, 1)
         centre = _as_shares(totals + unknown * errors / few)
         estimate = _as_shares(totals + unknown * errors / (sampled + _CAUTION))
-        # The share of the labels' variance that the model leaves unexplained, with one imagined miss.
+        # The share of the labels' variance that the model leaves unexplained. Two imagined misses keep a small
+        # sample that happens to show none from promising too much.
         scatter = sums(self._errors**2, own) - errors**2 / few
-        unexplained = (scatter + 1) / ((few - 1) * centre * (1 - centre) + 1)
+        unexplained = (scatter + 2) / ((few - 1) * centre * (1 - centre) + 2)
         effective = rows / (1 + unexplained * unknown / few) * ((sampled > 0) | (unknown == 0))
         low, high = wilson(centre, effective)
         return Shares(

@@ -179,9 +179,9 @@ class Summary:
         ]
 
     def to_label(self) -> Iterator[Sequence[Any]]:
-        """A header and the rows to ask people about. The model's own label is left out, so as not to sway them."""
+        """A header and the rows to ask people about. The model's own label stands last, away from theirs."""
         yield labelling.COLUMNS
         drawn = labelling.at_random(len(self.rows), self.sampled | self.picked)
         for index in dict.fromkeys([*self._least_sure, *drawn]):
-            row = self.rows[index]
-            yield row.number, row.text, "", labelling.LEAST_SURE if index in self._least_sure else labelling.AT_RANDOM
+            row, chosen = self.rows[index], labelling.LEAST_SURE if index in self._least_sure else labelling.AT_RANDOM
+            yield row.number, row.text, "", chosen, self.classes[self.predicted[index]]

@@ -34,9 +34,6 @@ class Term(NamedTuple):
       kind: Whether it is a thing or an event.
       start: Where it starts in the text.
       end: Where it ends.
-      place: The number of its first token.
-      clause: The number of its clause.
-      sentence: The number of its sentence.
       spelling: Its words in lower case.
     """
 
@@ -44,9 +41,6 @@ class Term(NamedTuple):
     kind: Kind
     start: int
     end: int
-    place: int
-    clause: int
-    sentence: int
     spelling: str
 
 
@@ -59,6 +53,7 @@ class _Uses:
         self.determined: Counter[str] = Counter()
         self.graded: Counter[str] = Counter()
         self.verbal: Counter[str] = Counter()
+        self.past: Counter[str] = Counter()
         self.as_name: Counter[str] = Counter()
         self.as_target: Counter[str] = Counter()
         self.in_phrase: dict[int, Counter[str]] = {-1: Counter(), 1: Counter()}
@@ -82,13 +77,13 @@ class _Uses:
             self.by_side[row.side][stem] += 1
             if after.role <= Role.ASPECT or after.form in ("in", "out", "up", "off", "on"):
                 self.pairs[word, after] += 1
+            ends_noun = after.role is not Role.CONTENT or after.verbal or after.form.endswith("s")
             if before.role is Role.DEGREE:
                 self.graded[stem] += 1
-            elif before.role is Role.DETERMINER:
+            elif before.role is Role.DETERMINER and ends_noun:
                 self.determined[stem] += 1
-            ends_noun = after.role is not Role.CONTENT or after.verbal or after.form.endswith("s")
             cued = before.role in _NOUN_CUES and not (word.verbal and before.role is not Role.DETERMINER)
-            if (cued and ends_noun and not word.form.endswith("ed")) or after.form in ("is", "was", "are", "were"):
+            if (cued and ends_noun and not word.past) or after.form in ("is", "was", "are", "were"):
                 self.as_noun[stem] += 1
             if word.capital and before.role not in (Role.STOP, Role.HANDLE):
                 self.as_name[stem] += 1
@@ -109,6 +104,7 @@ class _Uses:
         for word, count in self.forms.items():
             self.all[word.stem] += count
             self.verbal[word.stem] += count * word.verbal
+            self.past[word.stem] += count * word.past
         for counts in [*vars(self).values(), *self.in_phrase.values(), *self.by_side.values()]:
             if isinstance(counts, Counter) and counts is not self.handles:
                 for wrong in same.keys() & counts.keys():
@@ -146,11 +142,13 @@ class Glossary:
 
     def __init__(self, sample: Iterable[Row]) -> None:
         uses = self._uses = _Uses()
-        for row in sample:
+        # A text that is posted many times would make a compound of any two of its words.
+        for row in {row.text: row for row in sample}.values():
             uses.add(row)
         self._same = _misspellings(uses.forms)
         uses.merge(self._same)
         self._companies = [name for name, count in uses.handles.items() if count >= max(2, uses.rows / 100)]
+        self._company_stems = {read_word(name).stem for name in self._companies}
         self._kinds: dict[str, Kind | None] = {}
         self._compounds: dict[tuple[str, str], str] = {}
         self._join_split_words()
@@ -170,11 +168,13 @@ class Glossary:
     def _judge(self, stem: str) -> Kind | None:
         uses = self._uses
         total, targets, nouns = uses.all[stem], uses.as_target[stem], uses.as_noun[stem]
-        named = uses.as_name[stem] > 0.3 * total and uses.determined[stem] < 0.25 * total
-        if uses.handles[stem] > 1 or (uses.determined[stem] < 0.25 * total and self._is_company(stem)):
+        common = uses.determined[stem] >= 0.2 * total
+        named = uses.as_name[stem] > 0.25 * total and not common
+        # "Acme" is the company where rows are addressed to @Acme, or to @AcmeHelp if it is written as a name.
+        if (stem in self._company_stems and not common) or (named and any(stem in name for name in self._companies)):
             return None
         verbal = uses.verbal[stem]
-        if verbal > 0.3 * total and targets <= 0.3 * total and nouns <= 0.5 * total:
+        if uses.past[stem] > 0.4 * total or (verbal > 0.3 * total and targets <= 0.3 * total and nouns <= 0.5 * total):
             return Kind.EVENT if uses.graded[stem] <= 0.3 * total else None
         if uses.graded[stem] > max(nouns, 0.1 * total):
             return None
@@ -184,9 +184,6 @@ class Glossary:
         if targets > 0.15 * total or (nouns > 0.15 * total and not (named and total > 1)):
             return Kind.THING
         return Kind.EVENT if verbal else Kind.UNKNOWN
-
-    def _is_company(self, stem: str) -> bool:
-        return any(name.startswith(stem) and (len(stem) > 3 or name == stem) for name in self._companies)
 
     def _join_split_words(self) -> None:
         """Reads "web site" as "website" and "log in" as "login", where the file has both."""
@@ -209,8 +206,7 @@ class Glossary:
         sources: dict[tuple[str, str], list[tuple[Word, Word]]] = defaultdict(list)
         for (first, second), count in uses.pairs.items():
             pair = self._stem(first), self._stem(second)
-            past = first.verbal and not first.form.endswith("ing")
-            if second.role <= Role.ASPECT and not past and not second.form.endswith("ed") and pair[0] != pair[1]:
+            if second.role <= Role.ASPECT and not (first.past or second.past) and pair[0] != pair[1]:
                 counts[pair] += count
                 sources[pair].append((first, second))
         for pair, count in counts.items():
@@ -273,20 +269,14 @@ class Glossary:
         words = [read_word(match[0]) for match in matches]
         words.append(_EDGE)
         same, compounds = self._same, self._compounds
-        terms, clause, sentence, taken, contrast = [], 0, 0, -1, False
+        terms, taken = [], -1
         for place, word in enumerate(words):
             role = word.role
-            if role > Role.ASPECT:
-                if role >= Role.PAUSE:
-                    clause += 1
-                    sentence += role is Role.STOP
-                    contrast |= role is Role.CONTRAST
-                continue
-            if place == taken:
+            if role > Role.ASPECT or place == taken:
                 continue
             after, stem = words[place + 1], same.get(word.stem, word.stem)
             key = compounds.get((stem, same.get(after.stem, after.stem)))
-            if key and after.stem and not self._yields(key, after, words[place + 2]):
+            if key and not (after.past or word.past and " " in key) and not self._yields(key, after, words[place + 2]):
                 taken, spelling = place + 1, f"{word.form} {after.form}"
             elif role is Role.CONTENT:
                 key, spelling = stem, word.form
@@ -294,8 +284,8 @@ class Glossary:
                 continue
             if (kind := self._kind(key)) is not None:
                 start, end = matches[place].start(), matches[max(place, taken)].end()
-                terms.append(Term(key, kind, start, end, place, clause, sentence, spelling))
-        return terms, contrast
+                terms.append(Term(key, kind, start, end, spelling))
+        return terms, Role.CONTRAST in [word.role for word in words]
 
     def _yields(self, key: str, second: Word, third: Word) -> bool:
         """Whether a compound's second word belongs to a commoner compound with the word after it."""

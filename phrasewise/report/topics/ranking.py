@@ -13,14 +13,16 @@ from jaxtyping import Int
 from phrasewise.report.rows import Row, RowStore
 from phrasewise.report.topics.glossary import Glossary, Kind
 from phrasewise.report.topics.mentions import Mention, find_mentions
+from phrasewise.report.topics.words import read_word
 
 # The glossary is learned from about this much text, spread evenly over the file.
 _SAMPLE_CHARACTERS = 1_500_000
 _PHRASES, _EXAMPLES = 5, 3
+_SAID_ELSEWHERE = -1
 _FIELDS = ["row", "side", "topic", "thing", "spelling", "start", "end", "wording", "merit"]
 _MENTION = np.dtype([(name, np.int32) for name in _FIELDS])
 _WORDS_BEFORE = re.compile(r"(?:(?<!\S)[\w'’]+ ){1,2}$")
-_WORDS_AFTER = re.compile(r"(?: (?!and\b|but\b)[\w'’]+(?![:/\w])){1,3}")
+_WORDS_AFTER = re.compile(r"(?: (?!and\b|but\b)[\w'’]+(?![:/\w])){1,3}(?<!\b\w)(?<!\b\w\w)(?<! the)(?<! for)\b")
 
 Mentions = np.ndarray[tuple[int], np.dtype[np.void]]
 
@@ -39,6 +41,15 @@ def _merit(row: Row, mention: Mention) -> int:
     length = min(len(row.text), 60) - max(len(row.text) - 160, 0) // 4
     agrees = (row.side == mention.side) * (200 + round(100 * row.confidence))
     return 400 * mention.stated + 200 * bool(mention.phrase) + agrees + max(length, -150)
+
+
+def _usual_things(things: Counter[int], mentions: int) -> dict[int, int]:
+    """The one or two things that an event mostly happens to, with their counts, or none if it happens to many."""
+    for most in (1, 2):
+        usual = dict(things.most_common(most))
+        if sum(usual.values()) >= max(0.6 * things.total(), 0.4 * mentions) and min(usual.values()) > most:
+            return usual
+    return {}
 
 
 def _numbering() -> defaultdict[Any, int]:
@@ -71,16 +82,19 @@ class Topics:
                     events.add(keys[term.key])
         self._keys, self._spellings = list(keys), list(spellings)
         found = np.frombuffer(records, _MENTION).copy()
-        self._names = self._commonest_spellings(found)
+        self._names = self._commonest_spellings(found, events)
         self._merge_heads(found, keys)
         found = self._pair_events(found, events)
         found = found[np.lexsort((-found["merit"], found["topic"], found["side"], found["row"]))]
         identity = found[["row", "side", "topic"]]
         self.mentions: Mentions = found[np.r_[True, identity[1:] != identity[:-1]][: len(found)]]
 
-    def _commonest_spellings(self, found: Mentions) -> dict[tuple[int, int], str]:
-        """Each topic's name, by side and number."""
+    def _commonest_spellings(self, found: Mentions, events: set[int]) -> dict[tuple[int, int], str]:
+        """Each topic's name, by side and number. An event reads best in a past form, so those count thrice."""
         counts = Counter(zip(*(found[name].tolist() for name in ("topic", "spelling")), strict=True))
+        for topic, spelling in counts:
+            if topic in events and read_word(self._spellings[spelling]).past:
+                counts[topic, spelling] *= 3
         names = {topic: self._spellings[spelling] for (topic, spelling), _ in reversed(counts.most_common())}
         return {(side, topic): name for topic, name in names.items() for side in (-1, 1)}
 
@@ -111,15 +125,18 @@ class Topics:
             counts = np.bincount(topics, minlength=len(self._keys))
             common = [topic for topic in np.argsort(-counts, kind="stable")[:200].tolist() if counts[topic] > 1]
             for event in filter(events.__contains__, common):
-                named = things[(topics == event) & (things >= 0)]
-                thing = int(np.bincount(named).argmax()) if len(named) else event
-                together = (named == thing).sum()
-                if thing in events or together < max(2, 0.6 * len(named), 0.4 * counts[event]):
+                named = things[(topics == event) & (things >= 0)].tolist()
+                usual = _usual_things(Counter(thing for thing in named if thing not in events), int(counts[event]))
+                if not usual:
                     continue
-                self._names[side, event] = f"{self._names[side, thing]} {self._names[side, event]}"
-                kept[places[(topics == event) & (things >= 0) & (things != thing)]] = False
-                if together >= 0.8 * counts[thing]:
-                    kept[places[topics == thing]] = False
+                subject = " or ".join(self._names[side, thing] for thing in usual)
+                self._names[side, event] = f"{subject} {self._names[side, event]}"
+                kept[places[(topics == event) & (things >= 0) & ~np.isin(things, list(usual))]] = False
+                shared = np.isin(found["row"][places], found["row"][places[topics == event]])
+                for thing, together in usual.items():
+                    kept[places[topics == thing]] &= together < 0.8 * counts[thing]
+                    # The thing's own phrases and quotes should show what else is said of it.
+                    found["wording"][places[(topics == thing) & shared]] = _SAID_ELSEWHERE
         return found[kept]
 
     def name(self, side: int, topic: int) -> str:
@@ -141,6 +158,8 @@ class Topics:
 
     def _evidence(self, mentions: Mentions) -> dict[str, Any]:
         """A topic's commonest phrases, and quotes that show different ones."""
+        own = mentions["wording"] != _SAID_ELSEWHERE
+        mentions = mentions[own] if own.any() else mentions
         wordings = mentions["wording"].tolist()
         order = np.argsort(-mentions["merit"], kind="stable").tolist()
         best = {wordings[place]: place for place in reversed(order)}

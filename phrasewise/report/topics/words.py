@@ -18,6 +18,7 @@ TOKEN = re.compile(
 _APOSTROPHES = str.maketrans("’`´", "'''")
 _STRETCHED = re.compile(r"(.)\1\1+")
 _BRITISH = re.compile(r"(?<=...)(?:our(?=s?$|ed$|ing$|ite)|is(?=e[ds]?$|ing$|ation))")
+_PLURAL_ACRONYM = re.compile(r"^([^\Waeiouy]{3,}|tv|pc|cd)s$")
 _LONGEST_WORD = 30
 
 
@@ -33,9 +34,8 @@ class Role(enum.IntEnum):
     DEGREE = 6
     GRAMMAR = 7
     HANDLE = 8
-    PAUSE = 9
-    CONTRAST = 10
-    STOP = 11
+    CONTRAST = 9
+    STOP = 10
 
 
 class Word(NamedTuple):
@@ -46,6 +46,7 @@ class Word(NamedTuple):
       stem: What its inflections and its British and American spellings share.
       role: What it can do in a topic.
       verbal: Whether it has the shape of a participle or a past tense, as *leaking* and *broken* have.
+      past: Whether that shape is a past one.
       capital: Whether it is written as a name is.
     """
 
@@ -53,6 +54,7 @@ class Word(NamedTuple):
     stem: str
     role: Role
     verbal: bool = False
+    past: bool = False
     capital: bool = False
 
 
@@ -62,6 +64,7 @@ _STEMMER = Stemmer.Stemmer("english", 0)
 
 def _stem(form: str) -> str:
     plain = _ENGLISH["irregular"].get(form, form).replace("-", "")
+    plain = _PLURAL_ACRONYM.sub(r"\1", plain)
     return _STEMMER.stemWord(_BRITISH.sub(lambda match: "or" if match[0] == "our" else "iz", plain))
 
 
@@ -74,7 +77,6 @@ _BY_FORM = {
         ("determiners", Role.DETERMINER),
         ("prepositions", Role.PREPOSITION),
         ("degrees", Role.DEGREE),
-        ("joints", Role.PAUSE),
         ("contrasts", Role.CONTRAST),
     ]
     for form in _ENGLISH["forms"][name].split()
@@ -115,10 +117,10 @@ def read_word(token: str) -> Word:
     if token[0] == "@" and len(token) > 1:
         return Word(token[1:].casefold(), "", Role.HANDLE)
     if not token.lstrip("#")[:1].isalnum():
-        return Word(token, "", Role.STOP if token[0] in ".!?\n" else Role.PAUSE)
+        return Word(token, "", Role.STOP if token[0] in ".!?\n" else Role.GRAMMAR)
     form = unicodedata.normalize("NFKC", token.translate(_APOSTROPHES)).lower().lstrip("#").removesuffix("'s")
     form = _STRETCHED.sub(r"\1\1", form) if form.isalpha() and _STRETCHED.sub(r"\1", form) not in _BY_FORM else form
     stem = _stem(form)
     regular = form.endswith(("ed", "ing")) and stem != form.replace("-", "") and not form.endswith("eed")
     verbal = regular or (form in _ENGLISH["irregular"] and not form.endswith(("y", "s", "ren")))
-    return Word(form, stem, _role(form, stem), verbal, token.lstrip("#")[0].isupper())
+    return Word(form, stem, _role(form, stem), verbal, verbal and form[-3:] != "ing", token.lstrip("#")[0].isupper())
