@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jaxtyping import Array, Float, Int, UInt32
+from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
 from pesn_jax.fast.node_derivatives import composition, each_node, merging
 from pesn_jax.fast.schedule import BLOCK_STEPS, Packed
 from pesn_jax.nn.network import Network, Params
 from phrasewise_core.encoders.transformer import Transformer
-from phrasewise_core.nn import noise
 
 
 class Dropout(NamedTuple):
@@ -25,7 +24,7 @@ class Dropout(NamedTuple):
     hidden: Float[Array, ""]
     word: Float[Array, ""]
     unknown: Float[Array, ""]
-    salt: UInt32[Array, ""]
+    key: PRNGKeyArray
 
 
 class _Trace(NamedTuple):
@@ -160,6 +159,13 @@ def _inner_backward(
 _inner.defvjp(_inner_forward, _inner_backward)
 
 
+def _kept(
+    key: PRNGKeyArray, nodes: Int[Array, "rows"], rate: Float[Array, ""], width: int
+) -> Bool[Array, "rows width"]:
+    """Draws a dropout mask. Each node has a key of its own, so padding and the number of devices change nothing."""
+    return jax.vmap(lambda node: jax.random.bernoulli(jax.random.fold_in(key, node), 1 - rate, (width,)))(nodes)
+
+
 def packed_logits(
     network: Network, params: Params, batch: Packed, dropout: Dropout | None = None, bfloat16: bool = False
 ) -> Float[Array, "classes rows"]:
@@ -177,7 +183,8 @@ def packed_logits(
     """
     count, rows = len(batch.words), batch.words
     if dropout is not None:
-        rows = jnp.where(noise.uniform(batch.nodes[:count], 1, dropout.salt)[:, 0] < dropout.unknown, 0, rows)
+        unknown_key, word_key, hidden_key = jax.random.split(dropout.key, 3)
+        rows = jnp.where(_kept(unknown_key, batch.nodes[:count], dropout.unknown, 1)[:, 0], rows, 0)
     columns = [_rows(params["words"].reshape(-1, network.word_size), rows), batch.features]
     if network.transformer and batch.windows:
         pieces, positions, firsts = batch.windows
@@ -186,7 +193,7 @@ def packed_logits(
         columns.append(_rows(read.reshape(pieces.size, -1), firsts))
     words = jnp.concatenate(columns, axis=1)
     if dropout is not None:
-        words = noise.dropout(words, batch.nodes[:count], dropout.word, dropout.salt + 1)
+        words *= _kept(word_key, batch.nodes[:count], dropout.word, words.shape[1]) / (1 - dropout.word)
     leaves = passed = each_node(network, params, "leaf")(words)
     if network.merge_words:
         passed = jax.vmap(functools.partial(network.upward, params))(leaves, batch.priors[:count])
@@ -194,5 +201,5 @@ def packed_logits(
     inner = _inner(network, recursive, passed, batch)
     hidden = jnp.concatenate([leaves[:, : network.size], inner.reshape(-1, network.size)])
     if dropout is not None:
-        hidden = noise.dropout(hidden, batch.nodes, dropout.hidden, dropout.salt + 2)
+        hidden *= _kept(hidden_key, batch.nodes, dropout.hidden, network.size) / (1 - dropout.hidden)
     return jax.vmap(functools.partial(network.classify, params), out_axes=1)(hidden)

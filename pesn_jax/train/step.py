@@ -127,9 +127,9 @@ class Trainer:
         self, state: State, settings: Settings, batch: Packed, trees: Float[Array, ""]
     ) -> tuple[State, Float[Array, ""]]:
         """One update of one member on eq. 6, divided by the number of `trees` in the batch on all devices."""
-        salt = settings.seed + 4 * state.step.astype(jnp.uint32)
+        key = jax.random.fold_in(jax.random.key(settings.seed), state.step)
         dropout = (
-            Dropout(settings.dropout, settings.word_dropout, settings.unknown_rate, salt) if self.uses_dropout else None
+            Dropout(settings.dropout, settings.word_dropout, settings.unknown_rate, key) if self.uses_dropout else None
         )
         weights = jnp.where(batch.routes == batch.children.size, settings.root_weight, 1) / trees
 
