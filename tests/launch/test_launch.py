@@ -68,7 +68,8 @@ def test_every_config_and_setting_is_valid(path, tmp_path):
     for name, config in completed.items():
         baseline = baselines.get(name, list(completed)[-1])
         assert name == baseline or config != completed[baseline], f"{name} changes nothing"
-        assert config["data.train"] not in ("sample", config["data.test"])
+        if name or config["data.test"]:  # A recipe that scores nothing may leave its data to the command line.
+            assert config["data.train"] not in ("sample", config["data.test"])
         for data in filter(None, "+".join(config[f"data.{split}"] for split in ("train", "dev", "test")).split("+")):
             assert data.split(":")[0] in ("sample", *catalogue.sources()) or "/" in data, name
 
