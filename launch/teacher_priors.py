@@ -11,11 +11,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import phrasewise
-from pesn_jax import Tree
+from pesn_jax import Tree, read_trees
 from pesn_jax.priors.teacher import refuse_treebank_tuning, teacher_entries
-from pesn_jax.train.splits import read_labelled
 from phrasewise.models import locate
-from phrasewise_core.data.tables import TableOptions
+from phrasewise_core.data import datasets
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import console, storage
 from phrasewise_core.pretrain.run_inputs import RunInputs
@@ -23,9 +22,7 @@ from phrasewise_core.resources.lexicon import write_lexicon
 
 
 def _read(names: str) -> list[Tree]:
-    return [
-        tree for name in names.split(",") if name for tree in read_labelled(name, TableOptions(input_format="trees"))
-    ]  # type: ignore[union-attr]
+    return [tree for name in filter(None, names.split(",")) for tree in read_trees(datasets.split_file(name) or name)]
 
 
 def check_teacher(folder: Path, held_out: Sequence[Tree]) -> None:

@@ -52,7 +52,8 @@ def teacher_entries(teacher: Model, identity: str, trees: Sequence[Tree], length
     Returns:
       A lexicon's entries: each phrase's expected class score, from -2.5 to 2.5.
     """
-    weights, entries = class_scores(teacher.labels), []
+    weights = class_scores(teacher.labels)
+    entries: list[Entry] = []
     by_length: dict[int, dict[str, str]] = {length: {} for length in lengths}
     for tree in trees:
         normal = [normalise(word) for word in tree.words]

@@ -90,7 +90,7 @@ def catch_up(state: State, update: Callable[[State, Params], State], steps: Int[
     size = max(map(len, tables.values()))
 
     def rebuilt(tables: dict[int, Array]) -> State:
-        return structure.unflatten([tables.get(number, leaf) for number, leaf in enumerate(leaves)])
+        return jax.tree.unflatten(structure, [tables.get(number, leaf) for number, leaf in enumerate(leaves)])
 
     def advance(block: dict[int, Float[Array, "block"]]) -> dict[int, Float[Array, "block"]]:
         none = {"words": jnp.zeros(_BLOCK, jnp.float32)}

@@ -247,7 +247,9 @@ def _train_chunk(trainer: Trainer, state: State, settings: Settings, chunk: Chun
         if trainer.for_accelerator:
             packed = packed._replace(step_count=None)
         if not trainer.vectorise:
-            return jax.lax.map(lambda each: member(*each, trees=trees), (state, settings, packed, rows))
+            return jax.lax.map(
+                lambda each: member(each[0], each[1], each[2], each[3], trees), (state, settings, packed, rows)
+            )
         # One step count for all members keeps the loop itself out of the vmap.
         packed = packed._replace(step_count=jax.tree.map(lambda count: count.max(axis=0), packed.step_count))
         axes = jax.tree.map(lambda _: 0, packed)._replace(step_count=None)
@@ -255,6 +257,10 @@ def _train_chunk(trainer: Trainer, state: State, settings: Settings, chunk: Chun
 
     whole, split = PartitionSpec(), PartitionSpec(None, devices.DATA_AXIS)
     sharded = jax.shard_map(
-        device, mesh=trainer.mesh, in_specs=(whole, whole, Chunk(split, whole, whole)), out_specs=whole, check_vma=False
+        device,
+        mesh=trainer.mesh,
+        in_specs=(whole, whole, Chunk._make([split, whole, whole])),
+        out_specs=whole,
+        check_vma=False,
     )
     return sharded(state, settings, chunk)
