@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from jsc_jax.segment.lattice import Lattice
     from jsc_jax.segment.ranker import PaddedCandidates, marginal_loss, ranker_step, score
     from jsc_jax.train.padded_candidates import pad_candidates
-    from jsc_jax.training import train_and_evaluate
+    from jsc_jax.training import distill, train_and_evaluate
 
 __all__ = [
     "ENCODERS",
@@ -32,6 +32,7 @@ __all__ = [
     "Phrase",
     "Prediction",
     "Sparse",
+    "distill",
     "get_config",
     "load",
     "marginal_loss",
@@ -55,6 +56,6 @@ __getattr__, __dir__ = lazy_exports(
         "model": ["Model", "load"],
         "explain.predictions": ["Candidate", "Phrase", "Prediction"],
         "segment.ranker": ["PaddedCandidates", "marginal_loss", "ranker_step", "score"],
-        "training": ["train_and_evaluate"],
+        "training": ["distill", "train_and_evaluate"],
     },
 )

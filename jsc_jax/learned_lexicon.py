@@ -3,27 +3,41 @@
 import itertools
 
 import numpy as np
+from jaxtyping import Float
 
+from jsc_jax.exact import model as exact
 from jsc_jax.explain.predictions import polarity_axis
 from jsc_jax.explain.unit_effects import margins_as_cut
 from jsc_jax.model import Model
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.console import track
+from phrasewise_core.pretrain.named_resources import load_vectors
 from phrasewise_core.resources.lexicon import Lexicon
 from phrasewise_core.text import ragged
 from phrasewise_core.text.token_arrays import Texts, numbering, numbers
 
 
-def learned_lexicon(model: Model) -> Lexicon:
+def _exact_lexicon(model: exact.Model, axis: Float[np.ndarray, "classes"]) -> Lexicon:
+    """The model's own words and the bundled table's phrases, each scored by the logits that it adds as a text."""
+    table = load_vectors("english", "tweet")[0]
+    phrases = [(word,) for word in model.vocabulary.whole if not word.startswith(("##", "["))]
+    phrases += [
+        each for each, kept in zip(table.index.phrases(), table.association > 0, strict=True) if kept and each[1:]
+    ]
+    logits = np.log(np.concatenate(list(model.classify(map(" ".join, phrases)))).clip(1e-30))
+    return Lexicon.from_words(phrases, ((logits - model.params["bias"]) @ axis).round(3), np.zeros(len(phrases), int))
+
+
+def learned_lexicon(model: Model | exact.Model) -> Lexicon:
     """Lists every word and phrase that a model knows, with its polarity, for `jsc-jax lexicon`.
 
     A phrase's score is the margin towards positive of a text that is only that phrase, less the median of all scores.
     """
-    if not isinstance(model, Model):
-        raise UserError("This model has no phrase table to list. Give a JSC of the beam's kind, such as jsc-english.")
     axis = polarity_axis(model.labels)
     if axis is None:
         raise UserError(f"The classes {', '.join(model.labels)} have no polarity. Give a model of sentiment.")
+    if isinstance(model, exact.Model):
+        return _exact_lexicon(model, axis)
     known = model.pipeline.knowledge
     vectors, spelled = known.vectors[0], known.vectors[0].index.phrases()
     rows = np.flatnonzero(known.usable | ((vectors.scale > 0) & (vectors.index.lengths() == 1)))

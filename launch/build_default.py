@@ -10,7 +10,6 @@ import sys
 from pathlib import Path
 
 import jsc_jax
-from jsc_jax import training
 from launch.default_model import corpus, labelled
 from phrasewise_core.data import catalogue
 from phrasewise_core.data.download import download
@@ -30,7 +29,7 @@ def build(folder: Path) -> Path:
     jsc_jax.train_and_evaluate(jsc_jax.get_config("teacher", changes), teacher)
     texts = labelled.write_records(data / "corpus.jsonl", ({"text": text} for text in corpus.choose(_CORPUS_TEXTS)))
     changes = {"data.train": labelled.for_student(data), "data.dev": f"{_MARKED_DEV}+products:dev"}
-    training.distill(jsc_jax.get_config("student", changes), str(teacher), texts, student)
+    jsc_jax.distill(jsc_jax.get_config("student", changes), str(teacher), texts, student)
     return student
 
 

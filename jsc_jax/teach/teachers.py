@@ -46,8 +46,9 @@ def _soft_lessons(model: exact.Model, mesh: Mesh, texts: Sequence[str]) -> list[
         mark = Mark(int(words.starts[first] - origin), int(words.ends[first + extra] - origin), kind, chance)
         if reading.sizes[first] == extra + 1 and reading.signs[first] == 2 * kind - 1:
             target, size = first + reading.target_offsets[first], reading.target_sizes[first]
-            place = words.starts[target] - origin, words.ends[target + size - 1] - origin
-            mark = Mark(*mark[:4], *map(int, place if size else (NO_TARGET, NO_TARGET)))
+            mark = mark._replace(target_start=NO_TARGET, target_end=NO_TARGET)
+            if size:
+                mark = Mark(*mark[:4], int(words.starts[target] - origin), int(words.ends[target + size - 1] - origin))
         marks[owners[first]].append(mark)
     return list(map(Lesson, texts, analysis.probabilities().round(4).tolist(), marks))
 

@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 import jax
 import numpy as np
 
-from launch.benchmark import tree_work, tweet_work
+from launch.benchmark import encoder_work, tree_work, tweet_work
 from launch.benchmark.timing import Timing, repeat, whole_process
 from phrasewise_core.nn import devices
 
@@ -28,6 +28,10 @@ def import_jax(options: argparse.Namespace) -> Timing:
     return whole_process([sys.executable, "-c", "import jax"], 5, 1)
 
 
+def default_cold(options: argparse.Namespace) -> Timing:
+    return whole_process([sys.executable, "-m", "phrasewise", "predict", "that is not bad"], 5, 1)
+
+
 def jsc_cold(options: argparse.Namespace) -> Timing:
     return whole_process([sys.executable, "-m", "jsc_jax", "predict", "that is not bad"], 5, 1)
 
@@ -38,6 +42,12 @@ def pesn_cold(options: argparse.Namespace) -> Timing:
 
 # Each group's pairs of our work and what it is compared with.
 GROUPS: dict[str, list[tuple[Work, Work]]] = {
+    "default": [
+        (tweet_work.default_predict, tweet_work.vader),
+        (tweet_work.default_predict, tweet_work.distilbert_on_tweets),
+    ],
+    "report": [(tweet_work.default_report, tweet_work.default_predict_half)],
+    "encoder": [(encoder_work.encoder_step, encoder_work.transformers_step)],
     "epoch": [
         (tree_work.rntn_epoch, tree_work.corenlp_epoch),
         (tree_work.rntn_epoch, tree_work.torch_epoch),
@@ -46,7 +56,7 @@ GROUPS: dict[str, list[tuple[Work, Work]]] = {
     "round": [(tweet_work.jsc_round, tweet_work.liblinear_round)],
     "tweets": [(tweet_work.jsc_predict, tweet_work.vader)],
     "trees": [(tree_work.pesn_on_trees, tree_work.distilbert), (tree_work.pesn_on_text, tree_work.distilbert)],
-    "cold": [(jsc_cold, import_jax), (pesn_cold, import_jax)],
+    "cold": [(default_cold, import_jax), (jsc_cold, import_jax), (pesn_cold, import_jax)],
     "growth": [
         (tree_work.rntn_tenfold, tree_work.rntn_epoch),
         (tweet_work.jsc_predict, tweet_work.jsc_predict_tenth),

@@ -1,4 +1,4 @@
-"""Training and prediction on tweets: JSC, LibLinear with SciPy, and VADER."""
+"""Training and prediction on tweets: the default model and JSC, beside LibLinear with SciPy, VADER and DistilBERT."""
 
 import itertools
 import json
@@ -57,7 +57,7 @@ class _PeerJoint(Joint):
         return np.concatenate([-found.coef_, found.coef_]).T.astype(np.float32)
 
     def _fit_ranker(self, weights: np.ndarray, hits: Sequence[np.ndarray]) -> tuple[np.ndarray, dict[str, float]]:
-        (batch,), settings = self.experiment.train, self.config.ranker
+        (batch,), settings = self.experiment.train, self.settings
         mixed = np.flatnonzero(hits[0].any(axis=1) & (hits[0] != (batch.grid >= 0)).any(axis=1))
         padded, hit = pad_batch(batch, mixed), hits[0][mixed]
         features = np.asarray(padded.features).reshape(hit.size, -1)
@@ -77,7 +77,7 @@ class _PeerJoint(Joint):
 
 def _round(kind: type[Joint]) -> Timing:
     config = get_config("paper", {"classifier.cost": 0.01})
-    joint = kind(Ingredients.gather(config, *load_splits(config)).prepare(), config, devices.data_mesh(False))
+    joint = kind(Ingredients.gather(config, *load_splits(config)).prepare(), devices.data_mesh(False))
     state = joint.start(joint.blank())
 
     def one_round(number: int) -> None:
@@ -95,12 +95,43 @@ def liblinear_round(options: Namespace) -> Timing:
     return _round(_PeerJoint)
 
 
+def distinct_tweets(count: int) -> list[str]:
+    tweets = (" ".join(text.split()) for text, _ in read_corpus("tweets", labelled=False))
+    return list(dict.fromkeys(itertools.islice(tweets, 2 * count)))[:count]
+
+
 def _on_tweets(count: int, command: Sequence[str]) -> Timing:
     with tempfile.TemporaryDirectory() as folder:
-        tweets = (" ".join(text.split()) for text, _ in read_corpus("tweets", labelled=False))
-        distinct = list(dict.fromkeys(itertools.islice(tweets, 2 * count)))[:count]
+        distinct = distinct_tweets(count)
         Path(folder, "tweets.txt").write_text("".join(f"{text}\n" for text in distinct), "utf-8")
         return whole_process([part.replace("FOLDER", folder) for part in command], 1, len(distinct))
+
+
+def _default(command: str, count: int, output: str) -> Timing:
+    files = ["--input=FOLDER/tweets.txt", f"--output=FOLDER/{output}"]
+    return _on_tweets(count, [sys.executable, "-m", "phrasewise", command, *files])
+
+
+def default_predict(options: Namespace) -> Timing:
+    """What users get by default: labels, probabilities and key phrases, from a file to CSV."""
+    return _default("predict", 200_000, "out.csv")
+
+
+def default_predict_half(options: Namespace) -> Timing:
+    return _default("predict", 100_000, "out.csv")
+
+
+def default_report(options: Namespace) -> Timing:
+    return _default("report", 100_000, "out.html")
+
+
+def distilbert_on_tweets(options: Namespace) -> Timing:
+    """Labels alone, at the pipeline's best: batches of tweets of like length, with loading left out."""
+    from transformers import pipeline
+
+    classify: Any = pipeline("text-classification", "distilbert/distilbert-base-uncased-finetuned-sst-2-english")
+    texts = sorted(distinct_tweets(500), key=len)
+    return repeat(lambda _: classify(texts, batch_size=16), 1, len(texts))
 
 
 def _predict(options: Namespace, count: int) -> Timing:
