@@ -1,6 +1,8 @@
 """Which topics one row complains about or praises."""
 
+import bisect
 import math
+import operator
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ _MOST_INFERRED = 3
 _ESTABLISHED = 3
 # The share of a term's uses from which its being in negative phrases, or its lean to negative rows, is a habit.
 _TYPICAL = 0.35
+_START, _END = operator.attrgetter("start"), operator.attrgetter("end")
 
 
 class Mention(NamedTuple):
@@ -34,9 +37,15 @@ class Mention(NamedTuple):
     phrase: Phrase | None
     stated: bool
 
+    @property
+    def is_bare(self) -> bool:
+        """Whether the key phrase is no more than the topic's own words."""
+        return self.phrase is not None and self.term.start <= self.phrase[0] and self.phrase[1] <= self.term.end
 
-def _within(terms: Sequence[Term], start: int, end: int) -> list[Term]:
-    return [term for term in terms if term.start < end and term.end > start]
+
+def _within(terms: Sequence[Term], start: int, end: int) -> Sequence[Term]:
+    """The terms that touch a stretch of the text."""
+    return terms[bisect.bisect_right(terms, start, key=_END) : bisect.bisect_left(terms, end, key=_START)]
 
 
 def _head(terms: Sequence[Term], glossary: Glossary) -> Term:
@@ -70,7 +79,7 @@ def _nearest(terms: Sequence[Term], text: str, start: int, end: int) -> Term | N
         words = len(gap.split())
         return words + 3 * (gap.count(",") + gap.count(" and ")) + (term.start >= end) * (1 if words else -1)
 
-    near = [term for term in terms if term.kind is Kind.THING and term.start - end > -80 and term.end - start < 200]
+    near = [term for term in _within(terms, start - 100, end + 100) if term.kind is Kind.THING]
     best = min(near, key=distance, default=None)
     return best if best and distance(best) <= _REACH else None
 
@@ -162,6 +171,9 @@ def find_mentions(row: Row, glossary: Glossary) -> list[Mention]:
     if row.side < 0:
         faults = [mention for mention in found if mention.side < 0]
         found = [each for each in found if each.side < 0 or _is_sincere(each, faults, contrast, glossary)]
+    elif row.side > 0 and not contrast:
+        # A fault in a pleased text is believed only where the model says what it is about.
+        found = [each for each in found if each.side > 0 or (each.phrase and each.phrase[3])]
     if row.side:
         found += _inferred(row, terms, found, glossary)
     return found

@@ -39,8 +39,9 @@ def _marked(text: str, mention: Mention) -> tuple[int, int]:
 def _merit(row: Row, mention: Mention) -> int:
     """How well a row would serve as a quote: the topic is stated, the label agrees, and it reads at a glance."""
     length = min(len(row.text), 60) - max(len(row.text) - 160, 0) // 4
-    agrees = (row.side == mention.side) * (200 + round(100 * row.confidence))
-    return 400 * mention.stated + 200 * bool(mention.phrase) + agrees + max(length, -150)
+    agrees = (row.side == mention.side) * (700 + round(100 * row.confidence))
+    telling = bool(mention.phrase) and (mention.term.kind is Kind.EVENT or not mention.is_bare)
+    return 200 * mention.stated + 400 * telling + agrees + max(length, -150)
 
 
 def _usual_things(things: Counter[int], mentions: int) -> dict[int, int]:
@@ -126,7 +127,8 @@ class Topics:
             common = [topic for topic in np.argsort(-counts, kind="stable")[:200].tolist() if counts[topic] > 1]
             for event in filter(events.__contains__, common):
                 named = things[(topics == event) & (things >= 0)].tolist()
-                usual = _usual_things(Counter(thing for thing in named if thing not in events), int(counts[event]))
+                listed = Counter(thing for thing in named if thing not in events and counts[thing])
+                usual = _usual_things(listed, int(counts[event]))
                 if not usual:
                     continue
                 subject = " or ".join(self._names[side, thing] for thing in usual)

@@ -79,3 +79,12 @@ def test_quotes_mark_their_phrase_and_give_their_row(scripted):
     assert soup["phrases"] == ["cold", "bland"]
     quoted = {(each["row"], each["text"], each["text"][each["start"] : each["end"]]) for each in soup["examples"]}
     assert quoted == {(2, texts[1], "cold"), (3, texts[2], "cold"), (4, texts[3], "bland")}
+
+
+def test_a_pleased_text_complains_only_of_what_it_names(topics):
+    assert topics("+ [+Great] [-prices] here", "+ The {soup} was [+superb], the {bread} a bit [-dry]") == {"bread": 1}
+
+
+def test_an_event_stands_alone_if_its_thing_is_no_complaint_itself(topics):
+    rows = [f"- The {{cook}} is [-rude]. My oven exploded {n}" for n in range(3)]
+    assert topics(*rows, *(f"- It [-exploded] {n}" for n in range(3))) == {"exploded": 6, "cook": 3}
