@@ -14,6 +14,8 @@ from PIL import Image
 
 import phrasewise
 from phrasewise.report.build import report
+from phrasewise_core.data import catalogue
+from phrasewise_core.nn import devices
 
 ROOT = Path(__file__).parent.parent
 # The browser opens one local file, and nothing else.
@@ -36,6 +38,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if not shutil.which(arguments.browser):
         parser.error(f"{arguments.browser} was not found. Install it, or name another with --browser.")
+    devices.start("auto", catalogue.cache_dir() / "xla")
     found = report(
         ROOT / "examples/customers.csv", phrasewise.load(arguments.model), group_by="channel", date_column="date"
     )

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from jaxtyping import Int
 
 from phrasewise import models
 from phrasewise.report import labelling
@@ -100,15 +101,23 @@ class _Reading:
             yield number, text
 
 
-def _warn_of_twins(groups: Mapping[str, int], column: str | None) -> None:
-    """Groups are taken as they are typed, so two that differ only in case are pointed out."""
-    seen: dict[str, str] = {}
-    for name in groups:
-        if (twin := seen.setdefault(name.casefold(), name)) != name:
-            console.log.warning(
-                f"{twin[:60]!r} and {name[:60]!r} in {column} are two groups. Spell them alike to join."
-            )
-            return
+def _join_spellings(spellings: Sequence[str], numbers: Int[np.ndarray, "rows"]) -> tuple[list[str], np.ndarray]:
+    """Makes one group of values that differ only in case, spacing or a last full stop, under the commonest of them.
+
+    Returns:
+      The groups' names, and each row's group.
+    """
+    groups: dict[str, tuple[int, str]] = {}
+    joined, example = np.zeros(len(spellings), int), ""
+    for number in np.argsort(-np.bincount(numbers), kind="stable").tolist():
+        spelling = spellings[number]
+        key = " ".join(spelling.casefold().split()).removesuffix(".")
+        joined[number], name = groups.setdefault(key, (len(groups), spelling))
+        if name != spelling and not example:
+            example = f"{spelling[:60]!r} as {name[:60]!r}"
+    if example:
+        console.log.warning(f"Groups that are spelled nearly alike count as one, such as {example}.")
+    return [name for _, name in groups.values()], joined[numbers]
 
 
 def _summarise(
@@ -124,7 +133,7 @@ def _summarise(
             flat.extend(found.probabilities.values())
     if not rows:
         raise UserError(f"{table.name}: no row has a text. Check the file, or choose a column with --text_column.")
-    _warn_of_twins(reading.groups, reading.group_by)
+    group_names, group_numbers = _join_spellings(list(reading.groups), np.array(reading.group_numbers, int))
     days = dates.days()
     if date_column and days.max() < 0:
         raise UserError(f"{table.name}: the column {date_column} is empty. Give --date_column one that holds dates.")
@@ -148,8 +157,8 @@ def _summarise(
         sampled=sampled,
         picked=picked,
         group_by=reading.group_by,
-        group_names=list(reading.groups),
-        group_numbers=np.array(reading.group_numbers, int),
+        group_names=group_names,
+        group_numbers=group_numbers,
         periods=cut_into_periods(days) if date_column else None,
     )
 

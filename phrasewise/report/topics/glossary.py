@@ -270,19 +270,20 @@ class Glossary:
         words.append(_EDGE)
         same, compounds = self._same, self._compounds
         terms, taken = [], -1
+        content, last, kinds = Role.CONTENT, Role.ASPECT, self._kinds  # This loop is most of a report's own time.
         for place, word in enumerate(words):
             role = word.role
-            if role > Role.ASPECT or place == taken:
+            if role > last or place == taken:
                 continue
             after, stem = words[place + 1], same.get(word.stem, word.stem)
             key = compounds.get((stem, same.get(after.stem, after.stem)))
             if key and not (after.past or word.past and " " in key) and not self._yields(key, after, words[place + 2]):
                 taken, spelling = place + 1, f"{word.form} {after.form}"
-            elif role is Role.CONTENT:
+            elif role is content:
                 key, spelling = stem, word.form
             else:
                 continue
-            if (kind := self._kind(key)) is not None:
+            if (kind := kinds[key] if key in kinds else self._kind(key)) is not None:
                 start, end = matches[place].start(), matches[max(place, taken)].end()
                 terms.append(Term(key, kind, start, end, spelling))
         return terms, Role.CONTRAST in [word.role for word in words]

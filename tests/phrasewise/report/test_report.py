@@ -24,7 +24,7 @@ def shops(scripted, tmp_path):
     """North complains of its queue in January. South is happy in March, and has ten rows that are hard to read."""
     rows = [("north", "2024-01-15", f"- The {{queue}} was [-awful] {n}") for n in range(60)]
     rows += [("south ", "15 March 2024", f"+ The {{staff}} were [+lovely] {n}") for n in range(30)]
-    rows += [("south", "", f"? =Well then {n}") for n in range(10)]
+    rows += [("South.", "", f"? =Well then {n}") for n in range(10)]
     rows = [("shop", "day", "body"), *((shop, day, scripted.write(text)) for shop, day, text in rows)]
     return write_csv(tmp_path / "shops.csv", rows)
 
