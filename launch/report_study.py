@@ -60,8 +60,7 @@ def topics(model: Model, split: str) -> Iterator[str]:
         counts = Counter(name for row in gold for name in row)
         commonest = sorted(counts, key=lambda name: (-counts[name], sorted(name)))[:5]
         ten = {_words(ours.name(side, topic)) for topic, _ in ours.counts(ours.mentions, side)[:10]}
-        missed = [" ".join(sorted(name)) for name in commonest if not matched([{name}], [ten])]
-        hits = f"{5 - len(missed)}" + (f" (not {', '.join(missed)})" if missed else "")
+        hits = round(5 * matched([set(commonest)], [ten]))
         yield f"| {title} | {hits} | {matched(said, gold):.2f} | {matched(gold, said):.2f} |"
 
 

@@ -30,7 +30,7 @@ _MOST_PERIODS, _ROWS_PER_PERIOD = 60, 15
 
 def _day(year: str, month: str | int, day: str | int) -> datetime.date | None:
     """The date, if there is such a one. A year of two digits lies between 1969 and 2068, as in POSIX."""
-    with contextlib.suppress(ValueError):
+    with contextlib.suppress(ValueError, OverflowError):
         if len(year) in (2, 4):
             century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
             return datetime.date(century + int(year), int(month), int(day))

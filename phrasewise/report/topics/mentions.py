@@ -115,7 +115,8 @@ def _is_typical(term: Term, glossary: Glossary) -> bool:
     """Whether the file complains of a term so regularly that a negative row which names it does so too."""
     marked, leaning = glossary.marked(term.key, -1), glossary.leaning(term.key, -1)
     if term.kind is Kind.EVENT:
-        return marked >= _TYPICAL and glossary.uses(term.key) > 1
+        uses = glossary.uses(term.key)
+        return (marked >= _TYPICAL and uses > 1) or (min(2 * marked, leaning) >= _TYPICAL and uses > _ESTABLISHED)
     noticed = marked + glossary.targeted(term.key) >= _TYPICAL
     return term.kind is Kind.THING and noticed and leaning >= _TYPICAL and glossary.uses(term.key) > _ESTABLISHED
 

@@ -1,6 +1,7 @@
 """Merging near-duplicate topics, counting their rows, and choosing their phrases and quotes."""
 
 import array
+import itertools
 import re
 import zlib
 from collections import Counter, defaultdict
@@ -53,6 +54,16 @@ def _usual_things(things: Counter[int], mentions: int) -> dict[int, int]:
     return {}
 
 
+def _without_echoes(found: Mentions, events: set[int]) -> Mentions:
+    """Drops an event that is hardly ever named without a commoner one, as *fell* in "slipped and fell"."""
+    faults = found[(found["side"] < 0) & np.isin(found["topic"], list(events))]
+    common = Counter(faults["topic"].tolist()).most_common(50)
+    rows = {topic: set(faults["row"][faults["topic"] == topic].tolist()) for topic, count in common if count >= 5}
+    pairs = itertools.combinations(rows, 2)
+    echoes = [rare for usual, rare in pairs if len(rows[rare] & rows[usual]) >= 0.8 * len(rows[rare])]
+    return found[(found["side"] > 0) | ~np.isin(found["topic"], echoes)]
+
+
 def _numbering() -> defaultdict[Any, int]:
     """A mapping that gives each new key the next number."""
     numbers: defaultdict[Any, int] = defaultdict()
@@ -85,7 +96,7 @@ class Topics:
         found = np.frombuffer(records, _MENTION).copy()
         self._names = self._commonest_spellings(found, events)
         self._merge_heads(found, keys)
-        found = self._pair_events(found, events)
+        found = self._pair_events(_without_echoes(found, events), events)
         found = found[np.lexsort((-found["merit"], found["topic"], found["side"], found["row"]))]
         identity = found[["row", "side", "topic"]]
         self.mentions: Mentions = found[np.r_[True, identity[1:] != identity[:-1]][: len(found)]]

@@ -77,6 +77,10 @@ def _percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.02 else f"{share:.0%}"
 
 
+def _shown(text: str, most: int = 60) -> str:
+    return printable(shortened(text, most))
+
+
 @functools.cache
 def _template() -> Any:
     import jinja2
@@ -93,7 +97,7 @@ def _template() -> Any:
         "range": lambda share: f"{100 * share['low']:.0f}–{share['high']:.0%}",
         "extent": "{:.1%}".format,
         "number": "{:,}".format,
-        "shown": lambda text, most=60: printable(shortened(text, most)),
+        "shown": _shown,
         "excerpt": lambda quote: [printable(piece) for piece in excerpt(quote, 220)],
         "difference": difference,
     }
@@ -102,7 +106,8 @@ def _template() -> Any:
 
 def render(summary: Summary, whole: bool) -> str:
     """The page or, without `whole`, the fragment that a notebook shows."""
-    periods, trend, leading = list(summary.over_time()), [], ""
+    periods, leading = list(summary.over_time()), ""
+    trend: list[dict[str, float]] = []
     if summary.periods:
         leading, trend = summary.leading_share(summary.periods.numbers, len(periods))
     # Users' own classes are styled by number, so that their words never reach an attribute.

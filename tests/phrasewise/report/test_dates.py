@@ -41,6 +41,7 @@ def test_the_whole_column_or_the_user_settles_the_order():
         (["5 March"], "", "is not a date"),
         (["12:30"], "", "is not a date"),
         (["7"], "", "is not a date"),
+        (["99999999999 May 2024"], "", "is not a date"),
     ],
 )
 def test_a_doubtful_date_is_a_message(cells, order, message):

@@ -88,3 +88,7 @@ def test_a_pleased_text_complains_only_of_what_it_names(topics):
 def test_an_event_stands_alone_if_its_thing_is_no_complaint_itself(topics):
     rows = [f"- The {{cook}} is [-rude]. My oven exploded {n}" for n in range(3)]
     assert topics(*rows, *(f"- It [-exploded] {n}" for n in range(3))) == {"exploded": 6, "cook": 3}
+
+
+def test_an_event_that_only_comes_with_another_is_not_listed_beside_it(topics):
+    assert topics(*(f"- I [-slipped and fell] {n}" for n in range(5)), "- I [-slipped]") == {"slipped": 6}
