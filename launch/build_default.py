@@ -18,7 +18,7 @@ from phrasewise_core.nn import devices
 
 _SOURCES = ["semeval2013", "semeval2016", "phrases-tweets", "phrases-restaurants", "sst", "products", "hu-liu"]
 _MARKED_DEV = "phrases-tweets:dev+phrases-restaurants:dev"
-_CORPUS_TEXTS = 100_000
+_CORPUS_TEXTS = 80_000
 
 
 def build(folder: Path) -> Path:

@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, Int
 from jsc_jax.exact import network as nets
 from jsc_jax.exact.network import Network, Scores
 from jsc_jax.exact.windows import PaddedWords
-from jsc_jax.exact.words import CLITIC, CONTENT, FILLER, NEGATOR, PUNCTUATION
+from jsc_jax.exact.words import CLITIC, CONTENT, FILLER, LINKING, NEGATOR, PUNCTUATION
 from jsc_jax.segment import semi_markov
 from jsc_jax.segment.semi_markov import FORBIDDEN
 
@@ -43,16 +43,16 @@ class Reading(NamedTuple):
 def showable(roles: Int[Array, "words"], lengths: int) -> Bool[Array, "words lengths"]:
     """The units that may be key phrases.
 
-    One holds a word of content, has no punctuation at either end, does not start inside a contraction,
-    and does not leave a negator standing before it.
+    One holds a word of content, has no punctuation and no word such as *the* or *is* at either end, does not
+    start inside a contraction, and does not leave a negator standing before it.
     """
 
     def has(role: int, back: int = 0) -> Bool[Array, "words"]:
         return jnp.pad(roles & role > 0, (back, 0))[: len(roles)]
 
     negated = has(NEGATOR, 1) | has(FILLER, 1) & (has(NEGATOR, 2) | has(FILLER, 2) & has(NEGATOR, 3))
-    opens = ~(has(PUNCTUATION | CLITIC) | negated)
-    closes = ~semi_markov.over_units(has(PUNCTUATION), lengths)
+    opens = ~(has(PUNCTUATION | CLITIC) | negated | has(LINKING) & ~jnp.append(has(CLITIC)[1:], False))
+    closes = ~semi_markov.over_units(has(PUNCTUATION | LINKING), lengths)
     return opens[:, None] & closes & (semi_markov.summed_over_units(has(CONTENT).astype(jnp.float32), lengths) > 0)
 
 

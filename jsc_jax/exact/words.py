@@ -12,11 +12,12 @@ from jsc_jax.exact.vocabulary import Vocabulary
 from phrasewise_core.text import tokens
 
 # A word's roles, as bits. They decide which units may be shown as key phrases, and where windows end.
-SPACED, CONTENT, NEGATOR, FILLER, PUNCTUATION, CLITIC, STOP, _VOID = (1 << bit for bit in range(8))
+SPACED, CONTENT, NEGATOR, FILLER, PUNCTUATION, CLITIC, STOP, LINKING, _VOID = (1 << bit for bit in range(9))
 
 _NEGATORS = frozenset("no not never none nothing nobody neither nor without hardly barely zero".split())  # noqa: SIM905
 # What may stand between a negator and the word that it negates.
 _FILLERS = frozenset("a an the very so too that really be been being at all as quite even exactly any".split())  # noqa: SIM905
+_LINKING = frozenset("a an the am is are was were and or but".split())  # noqa: SIM905
 _FUNCTION_WORDS = frozenset(
     """i me my you your he him his she her it its we us our they them their this these those there here who which what
     am is are was were do does did have has had will would can could shall should and or but if of to in on for with by
@@ -62,7 +63,8 @@ def _roles(word: str, glued: bool) -> int:
         return PUNCTUATION | STOP * bool(_STOP.fullmatch(word))
     clitic = word[0] == "'" or word == "not"
     role = NEGATOR if word in _NEGATORS else FILLER if word in _FILLERS else 0
-    return (role or CONTENT * (word not in _FUNCTION_WORDS and not clitic)) | CLITIC * (clitic and glued)
+    role = role or CONTENT * (word not in _FUNCTION_WORDS and not clitic)
+    return role | CLITIC * (clitic and glued) | LINKING * (word in _LINKING)
 
 
 @dataclasses.dataclass(frozen=True)

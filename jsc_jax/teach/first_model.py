@@ -16,9 +16,10 @@ from jsc_jax.exact.words import chunk_words
 from phrasewise_core.encoders.checkpoints import Checkpoint
 from phrasewise_core.encoders.pieces import Pieces
 from phrasewise_core.errors import UserError
-from phrasewise_core.text import labels
+from phrasewise_core.text import labels, ragged
 
 _MOST_NEW_WORDS = 30_000
+_ROWS_MULTIPLE = 2048  # Runs whose vocabularies differ a little then share their compiled programs.
 _TABLE_SPREAD = 0.5
 
 
@@ -77,7 +78,7 @@ def blank_model(
     vocabulary = Vocabulary(checkpoint and Pieces(checkpoint.tokenizer), [], "word_size" in design.encoder_options)
     if vocabulary.mends:
         vocabulary = dataclasses.replace(vocabulary, words=_frequent_words(texts, vocabulary, min_count))
-        sizes: dict[str, Any] = {"rows": vocabulary.size}
+        sizes: dict[str, Any] = {"rows": ragged.round_up(vocabulary.size, _ROWS_MULTIPLE)}
     elif checkpoint:
         sizes = {"architecture": dataclasses.asdict(checkpoint.architecture)}
     else:
@@ -87,7 +88,8 @@ def blank_model(
     if checkpoint and design.transformer:
         params["encoder"] = {"transformer": checkpoint.params}
     elif checkpoint:
-        params["encoder"]["table"] = _pretrained_table(checkpoint, vocabulary, design.encoder_options["word_size"])
+        table = params["encoder"]["table"]
+        table[: vocabulary.size] = _pretrained_table(checkpoint, vocabulary, table.shape[1])
     credit = checkpoint and {
         "name": checkpoint.name,
         "hash": checkpoint.revision,

@@ -80,7 +80,7 @@ class Generator:
     def _word(self, slot: str) -> str:
         """One of a slot's own words or, more often, of the wider lists that it has."""
         lists = [slots()[slot], *(each[slot] for each in (self._rare, self._rarest) if each.get(slot))]
-        return self._random.choice(self._random.choice(lists))
+        return self._random.choice(self._random.choices(lists, [3, 3, 2][: len(lists)])[0])
 
     def _fill(self, frame: str, label: str) -> str:
         while _CHOICE.search(frame) or _SLOT.search(frame):
@@ -99,9 +99,9 @@ class Generator:
         if self._random.random() < 0.6:
             yield "0" + _TARGET.sub(r"\1", _PHRASE.sub(r"\2", self._fill(frame.replace("<very>", ""), "0")))[1:]
 
-    def reworded(self) -> Iterator[str]:
-        """A written line with other adjectives and perhaps other targets, and with its only verdict reversed."""
-        line = self._random.choice(self._predicates)
+    def reworded(self, line: str = "") -> Iterator[str]:
+        """A line, by default a written one, with other adjectives and perhaps other targets, and then negated."""
+        line = line or self._random.choice(self._predicates)
         if self._random.random() < 0.5:
             line = _TARGET.sub(lambda _: f"{{{self._word('thing')}}}", line)
 

@@ -16,7 +16,7 @@ from phrasewise_core.io.files import write_text
 
 Record = dict[str, Any]
 
-_COUNTERFACTUALS = 60_000
+_COUNTERFACTUALS, _REWORDINGS = 40_000, 16
 _ADJECTIVE = re.compile(r".{3,}(?:ful|ous|ive|able|ible|less|ic|ish|ing|ed|al|[^l]y)")
 
 
@@ -51,7 +51,12 @@ def for_teacher(folder: Path) -> str:
 def counterfactuals(count: int) -> list[Record]:
     words = corpus.opinion_words()
     adjectives = {name: [word for word in words[name] if _ADJECTIVE.fullmatch(word)] for name in words}
-    records = map(written.parse, Generator(list(written.lines()), adjectives, seed=0).generate(count))
+    generator = Generator(list(written.lines()), adjectives, seed=0)
+    # People marked shorter phrases in the restaurants' reviews than we did in ours. Rewording keeps their habit.
+    reviews = load_examples("phrases-restaurants:train", TableOptions(), marked=True)
+    marked = list(filter(None, map(written.to_line, reviews.texts, [spans or () for spans in reviews.spans])))
+    reworded = dict.fromkeys(each for line in marked * _REWORDINGS for each in generator.reworded(line))
+    records = map(written.parse, [*generator.generate(count), *reworded])
     return [record for record in records if not (is_shown(record["text"]) or has_suite_word(record["text"]))]
 
 
@@ -59,12 +64,12 @@ def for_student(folder: Path) -> str:
     """Writes the student's files, and returns its `data.train`. A source that is named twice is read twice a pass."""
     draw = random.Random(0).sample
     polar = [record for record in _public("sst:phrases") if record["label"] != "neutral"]
-    plain = _unmarked_tweets() + _public("products:train") * 2 + draw(polar, 12_000)
+    plain = _public("products:train") * 2 + draw(polar, 8_000)
     # The treebank's neutral sentences are mostly mixed reviews, which is not what our neutral means.
     plain += [record for record in _public("sst:train") if record["label"] != "neutral"]
     plain += draw(_public("semeval2016"), 10_000)
     plain = [record for record in plain if not is_shown(record["text"])]
     own = write_records(folder / "written.jsonl", map(written.parse, written.lines()))
     generated = write_records(folder / "counterfactuals.jsonl", counterfactuals(_COUNTERFACTUALS))
-    public = write_records(folder / "semeval-sst-products-train.jsonl", plain)
-    return "+".join([*["phrases-tweets:train"] * 2, *["phrases-restaurants:train"] * 4, own, generated, public])
+    public = write_records(folder / "semeval2016-sst-products-train.jsonl", plain)
+    return "+".join([*["phrases-tweets:train"] * 2, *["phrases-restaurants:train"] * 3, own, generated, public])
