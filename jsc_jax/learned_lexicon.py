@@ -20,7 +20,7 @@ from phrasewise_core.text.token_arrays import Texts, numbering, numbers
 def _exact_lexicon(model: exact.Model, axis: Float[np.ndarray, "classes"]) -> Lexicon:
     """The model's own words and the bundled table's phrases, each scored by the logits that it adds as a text."""
     table = load_vectors("english", "tweet")[0]
-    phrases = [(word,) for word in model.vocabulary.whole if not word.startswith(("##", "["))]
+    phrases: list[tuple[str, ...]] = [(word,) for word in model.vocabulary.whole if not word.startswith(("##", "["))]
     phrases += [
         each for each, kept in zip(table.index.phrases(), table.association > 0, strict=True) if kept and each[1:]
     ]

@@ -102,7 +102,7 @@ def _read_window(
     size = jnp.append(jnp.where(ends_well, scores.pointers.lengths, FORBIDDEN).argmax(axis=1) + 1, 0)[start]
     size = jnp.where(start < places, jnp.minimum(size, places - start), size)
     found = sizes, (cut * signs).sum(axis=1), start - places, size
-    return Reading(evidence, *(each.astype(jnp.int16) for each in found), marginals)
+    return Reading._make([evidence, *(each.astype(jnp.int16) for each in found), marginals])
 
 
 @functools.partial(jax.jit, static_argnums=(0, 5))
@@ -124,6 +124,6 @@ def read_windows(
       threshold: How probable it must be that a word lies in a signed unit, for it to be shown in one.
       with_marginals: Whether to return every unit's probabilities too.
     """
-    scores = network.apply({"params": params}, words)
+    scores: Any = network.apply({"params": params}, words)
     found = jax.vmap(functools.partial(_read_window, network, params["bias"], axis, threshold=threshold))(scores, words)
     return found if with_marginals else found._replace(marginals=None)

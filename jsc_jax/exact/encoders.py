@@ -39,7 +39,7 @@ class Encoder(nn.Module):
         present = pieces >= 0
         shares = present / jnp.maximum(present.sum(axis=-1, keepdims=True), 1).astype(jnp.float32)
         rows = jnp.asarray(table).at[jnp.maximum(pieces, 0)].get(mode="promise_in_bounds")
-        vectors = sum(rows[:, :, place] * shares[:, :, place, None] for place in range(pieces.shape[-1]))
+        vectors: Any = sum(rows[:, :, place] * shares[:, :, place, None] for place in range(pieces.shape[-1]))
         return self.read(drop(vectors), present[..., 0], drop)
 
 

@@ -59,7 +59,9 @@ class Design:
         return "architecture" in self.encoder_options
 
     def network(self, classes: Sequence[str]) -> Network:
-        options = {key: tuple(each) if isinstance(each, list) else each for key, each in self.encoder_options.items()}
+        options: Any = {
+            key: tuple(each) if isinstance(each, list) else each for key, each in self.encoder_options.items()
+        }
         if self.transformer:
             options["architecture"] = Architecture(**options["architecture"])
         signs = [None if name == "neutral" else labels.sign(name) for name in classes]
@@ -144,11 +146,8 @@ class Model:
         if any(plain):
             allowed = _left_plain(windows, allowed, plain, self.design.max_words)
         count, words, classes = len(windows.lengths), len(windows.words.roles), len(self.labels)
-        found = Reading(
-            np.zeros((words, classes), np.float32),
-            *np.zeros((4, words), np.int32),
-            np.zeros((words, self.design.max_words, 2), np.float32) if with_marginals else None,
-        )
+        marginals = np.zeros((words, self.design.max_words, 2), np.float32) if with_marginals else None
+        found = Reading._make([np.zeros((words, classes), np.float32), *np.zeros((4, words), np.int32), marginals])
         fine = count > _MANY_WINDOWS or (self.design.transformer and count > 100)
         cells, widths = _CELLS if count > 8 else _FEW_CELLS, MANY_WIDTHS if fine else FEW_WIDTHS
         groups = [

@@ -82,7 +82,7 @@ class Network(nn.Module):
         ranks += _FIRST_RANK - jnp.arange(self.lengths, dtype=ranks.dtype)[None, None, :, None]
         strengths = _STRONGEST * nn.sigmoid(nn.Dense(len(self.support), name="strengths", kernel_init=start)(units) - 1)
         by_distance = self.param("by_distance", nn.initializers.zeros, (2 * _REACH + 1,), jnp.float32)
-        return Scores(ranks, strengths, Pointers(*pointers, jnp.tile(by_distance, (len(ranks), 1))))
+        return Scores(ranks, strengths, Pointers._make([*pointers, jnp.tile(by_distance, (len(ranks), 1))]))
 
 
 def plain_scores(words: PaddedWords, lengths: int) -> Float[Array, "words lengths"]:

@@ -49,7 +49,7 @@ class Group(NamedTuple):
 def _cut_lengths(stops: Bool[np.ndarray, "words"]) -> Iterator[int]:
     """The lengths of one long text's windows. Each ends with a sentence, if one ends in its last two thirds."""
     while len(stops) > WINDOW_WORDS:
-        last = max(np.flatnonzero(stops[:WINDOW_WORDS]), default=0) + 1
+        last = int(np.flatnonzero(stops[:WINDOW_WORDS]).max(initial=0)) + 1
         length = last if last > WINDOW_WORDS // 3 else WINDOW_WORDS
         yield length
         stops = stops[length:]

@@ -78,7 +78,7 @@ class Candidates:
         groups = []
         for rows, height, width in ragged.length_batches(self.counts, _PADDED_CELLS):
             units = ragged.pad_ragged(self.units, self.starts[rows], self.counts[rows], height, width)
-            groups.append((rows, *jax.device_put((units, ragged.pad_rows(self.counts[rows], height)))))
+            groups.append((rows, jax.device_put(units), jax.device_put(ragged.pad_rows(self.counts[rows], height))))
         return groups
 
     def grid(self, width: int) -> Int[np.ndarray, "texts width"]:

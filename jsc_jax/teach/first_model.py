@@ -75,7 +75,8 @@ def blank_model(
       min_count: See `texts`.
       seed: For the random weights.
     """
-    vocabulary = Vocabulary(checkpoint and Pieces(checkpoint.tokenizer), [], "word_size" in design.encoder_options)
+    pieces = Pieces(checkpoint.tokenizer) if checkpoint else None
+    vocabulary = Vocabulary(pieces, [], "word_size" in design.encoder_options)
     if vocabulary.mends:
         vocabulary = dataclasses.replace(vocabulary, words=_frequent_words(texts, vocabulary, min_count))
         sizes: dict[str, Any] = {"rows": ragged.round_up(vocabulary.size, _ROWS_MULTIPLE)}

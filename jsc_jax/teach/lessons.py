@@ -11,6 +11,7 @@ from jsc_jax.exact.network import TARGET_WORDS
 from jsc_jax.exact.windows import Group, Windows
 from jsc_jax.exact.words import PUNCTUATION, Words
 from phrasewise_core.data.examples import Examples
+from phrasewise_core.protocols import Span
 from phrasewise_core.text import ragged
 
 KINDS = ("negative", "positive")
@@ -43,19 +44,13 @@ def lessons_from(examples: Examples, classes: Sequence[str]) -> list[Lesson]:
     """People's labels and spans as lessons. If any span has a target, then those without one have none."""
     absent = NO_TARGET if any(span.target for spans in examples.spans for span in spans or ()) else UNKNOWN
     certain = {name: [float(name == each) for each in classes] for name in classes}
-    return [
-        Lesson(
-            text,
-            certain.get(label),
-            spans
-            and [
-                Mark(span.start, span.end, KINDS.index(span.label), 1.0, *(span.target or (absent, absent)))
-                for span in spans
-                if span.label in KINDS
-            ],
-        )
-        for text, label, spans in zip(examples.texts, examples.labels, examples.spans, strict=True)
-    ]
+
+    def marks(spans: Sequence[Span]) -> list[Mark]:
+        signed = (span for span in spans if span.label in KINDS)
+        return [Mark(*span[:2], KINDS.index(span.label), 1.0, *(span.target or (absent, absent))) for span in signed]
+
+    rows = zip(examples.texts, examples.labels, examples.spans, strict=True)
+    return [Lesson(text, certain.get(label), None if spans is None else marks(spans)) for text, label, spans in rows]
 
 
 class PaddedLessons(NamedTuple):
@@ -101,7 +96,7 @@ class Course:
         listed = np.array([mark for each in lessons for mark in each.marks or ()], np.float64).reshape(-1, 6)
         origin = np.repeat(words.origins, [len(each.marks or ()) for each in lessons])
         first, end = _word_range(words, listed[:, 0] + origin, listed[:, 1] + origin)
-        listed, origin, first, end = (each[end > first] for each in (listed, origin, first, end))
+        listed, origin, first, end = listed[kept := end > first], origin[kept], first[kept], end[kept]
         window = np.searchsorted(windows.first, first, "right") - 1
         low, high = windows.first[window], windows.first[window] + windows.lengths[window]
         sizes = np.minimum(end, high) - first
@@ -125,5 +120,5 @@ class Course:
         return cls(windows, (shares, marked), marks, targets)
 
     def pad(self, group: Group) -> PaddedLessons:
-        by_window = [ragged.pad_rows(each[group.windows], len(group.cells)) for each in self.by_window]
-        return PaddedLessons(*by_window, group.take(self.marks).astype(np.float32), group.take(self.targets, -1))
+        shares, marked = (ragged.pad_rows(each[group.windows], len(group.cells)) for each in self.by_window)
+        return PaddedLessons(shares, marked, group.take(self.marks).astype(np.float32), group.take(self.targets, -1))

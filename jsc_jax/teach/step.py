@@ -137,7 +137,7 @@ def _update(
 
     def cost(trained: Flat) -> tuple[Array, Array]:
         params = nest(trained | frozen)
-        scores = network.apply({"params": params}, words, objective.dropout, rngs={"dropout": key})
+        scores: Any = network.apply({"params": params}, words, objective.dropout, rngs={"dropout": key})
         losses = jax.vmap(functools.partial(window_losses, network, params["bias"]))(scores, words, lessons).sum(axis=0)
         # Dividing by the cells, not the windows, weighs a text the same whatever the width of its batch.
         return losses @ weights * 20 / words.roles.size, losses

@@ -47,7 +47,8 @@ class Trainer:
         if not len(self._windows.lengths):
             raise UserError("The training texts hold no word. Check the text column.")
         self._course = Course.of(lessons, self._windows, len(model.labels), model.design.max_words)
-        flat, frozen = step.flatten(model.params), ()
+        flat = step.flatten(model.params)
+        frozen: tuple[str, ...] = ()
         if model.design.transformer:
             names = frozen_names(model.params["encoder"]["transformer"], model.design.encoder_options["frozen_layers"])
             frozen = tuple(f"encoder/transformer/{name}/" for name in names)

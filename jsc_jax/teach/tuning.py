@@ -104,9 +104,9 @@ def tune(config: ConfigDict, workdir: PathLike) -> dict[str, Any]:
     data = Data(data.classes, data.splits, _anchored(model, data.lessons), data.credits)
     if "dev" in data.splits:
         run.train_on(config, data, workdir)
-        answers = (_answers(each, judged.texts) for each in (model, Model.read(storage.locate(workdir))))
+        before, after = (_answers(each, judged.texts) for each in (model, Model.read(storage.locate(workdir))))
         method = "test split" if "test" in data.splits else "dev split"
-        return {"method": method, **compare(judged.numbers(data.classes), *answers, len(data.classes))}
+        return {"method": method, **compare(judged.numbers(data.classes), before, after, len(data.classes))}
     hashes = {"data.train": data.splits["train"].hash, **experiment.source_hashes(config)}
     with Run(workdir, config, hashes | {"folds": _FOLDS, "rounds": config.rounds}, get_config()) as tuning:
         if not (results := tuning.finished(0)):

@@ -21,7 +21,8 @@ def encoder_step(options: Namespace) -> Timing:
     checkpoint, adam = load_checkpoint(_ENCODER), optax.adam(1e-5)
 
     def loss(params: Any, pieces: jax.Array) -> jax.Array:
-        return Transformer(checkpoint.architecture).apply({"params": params}, pieces, pieces > 0)[..., 0].mean()
+        states: Any = Transformer(checkpoint.architecture).apply({"params": params}, pieces, pieces > 0)
+        return states[..., 0].mean()
 
     @functools.partial(jax.jit, donate_argnums=0)
     def step(state: Any, pieces: jax.Array) -> Any:

@@ -134,7 +134,7 @@ def _define(declared: Mapping[str, Flag]) -> Any:
     }
     for name, (default, text, *choices) in declared.items():
         bound = {"lower_bound": 0} if type(default) in (int, float) else {}
-        define = flags.DEFINE_enum if choices else definers[type(default)]
+        define: Any = flags.DEFINE_enum if choices else definers[type(default)]
         define(name, default, *choices, text, flag_values=values, module_name=__name__, **bound)
     return values
 

@@ -33,8 +33,8 @@ def _probabilities(
     real: Bool[Array, "texts pieces"],
 ) -> Float[Array, "texts classes"]:
     encoder, hidden, output = params
-    first = Transformer(architecture).apply({"params": encoder}, pieces, real)[:, 0]
-    summary = _HEADS[family][1](first @ hidden["kernel"] + hidden["bias"][None])
+    states: Any = Transformer(architecture).apply({"params": encoder}, pieces, real)
+    summary = _HEADS[family][1](states[:, 0] @ hidden["kernel"] + hidden["bias"][None])
     return jax.nn.softmax(summary @ output["kernel"] + output["bias"][None])
 
 

@@ -14,7 +14,8 @@ _SIGNED = ("negative", "positive")
 
 
 def as_span(phrase: KeyPhrase) -> Span:
-    return Span(phrase.start, phrase.end, phrase.label, phrase.target and (phrase.target.start, phrase.target.end))
+    target = (phrase.target.start, phrase.target.end) if phrase.target else None
+    return Span(phrase.start, phrase.end, phrase.label, target)
 
 
 def _pairs(text: str, spans: Iterable[Span], targets: bool) -> set[tuple[int, str]]:

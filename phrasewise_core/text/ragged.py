@@ -29,7 +29,9 @@ def positions(lengths: Int[np.ndarray, "rows"]) -> Int[np.ndarray, "items"]:
     return ranges(np.zeros(len(lengths), np.int64), lengths)
 
 
-def pieces(lengths: Int[np.ndarray, "rows"], most: int) -> tuple[Int[np.ndarray, "pieces"], Int[np.ndarray, "pieces"]]:
+def pieces(
+    lengths: Int[np.ndarray, "rows"], most: int | Int[np.ndarray, "rows"]
+) -> tuple[Int[np.ndarray, "pieces"], Int[np.ndarray, "pieces"]]:
     """Cuts each row into the fewest even pieces of at most `most` items. Gives each piece's row and length."""
     counts = -(-lengths // most)
     rows = owners(counts)
