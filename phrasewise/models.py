@@ -12,7 +12,7 @@ from phrasewise_core.protocols import KeyPhrase, Model, Prediction, Target
 __all__ = ["DEFAULT", "KeyPhrase", "Model", "Prediction", "Target", "is_pesn", "load", "locate"]
 
 # The bundled model that every command uses unless it is given another.
-DEFAULT = "jsc-english"
+DEFAULT = "english"
 
 
 def locate(model: PathLike | None) -> Path:

@@ -8,5 +8,5 @@ import jsc_jax
 
 def get_config():
     config = jsc_jax.get_config("", {"segmenter": "exact", "init": "english", "data.train": "", "rounds": 3})
-    config.exact.update(passes=1.0, learning_rate=1e-3, threshold=0.3)
+    config.exact.update(passes=1.0, learning_rate=1e-3)
     return config

@@ -11,5 +11,5 @@ def get_config():
     config = jsc_jax.get_config("exact", {"rounds": 2, "data.classes": 3, "data.test": ""})
     config.encoder.update(kind="transformer", pretrained="FacebookAI/roberta-base", learning_rate=8e-5)
     config.options.encoder.transformer.update(frozen_layers=6, bfloat16=True)
-    config.exact.update(passes=0.65, batch_words=768, learning_rate=1e-3, dropout=0.1, unit_size=96)
+    config.exact.update(passes=0.65, batch_words=768, learning_rate=1e-3, dropout=0.1, unit_size=96, threshold=0.4)
     return config

@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, Int
 from jsc_jax.exact import network as nets
 from jsc_jax.exact.network import Network, Scores
 from jsc_jax.exact.windows import PaddedWords
-from jsc_jax.exact.words import CLITIC, CONTENT, FILLER, LINKING, NEGATOR, PUNCTUATION
+from jsc_jax.exact.words import CLITIC, CONTENT, FILLER, GOVERNS, LINKING, NEGATOR, PUNCTUATION
 from jsc_jax.segment import semi_markov
 from jsc_jax.segment.semi_markov import FORBIDDEN
 
@@ -40,19 +40,28 @@ class Reading(NamedTuple):
     marginals: Float[Any, "*words lengths 2"] | None
 
 
+def _has(roles: Int[Array, "words"], role: int, offset: int = 0) -> Bool[Array, "words"]:
+    """Whether the word that stands `offset` places after each has one of these roles."""
+    return jnp.pad(roles & role > 0, abs(offset))[abs(offset) + offset :][: len(roles)]
+
+
+def _loose(roles: Int[Array, "words"]) -> Bool[Array, "words"]:
+    """Words such as *the* and *is*, unless they are the first half of a contraction."""
+    return _has(roles, LINKING) & ~_has(roles, CLITIC, 1)
+
+
 def showable(roles: Int[Array, "words"], lengths: int) -> Bool[Array, "words lengths"]:
     """The units that may be key phrases.
 
     One holds a word of content, has no punctuation and no word such as *the* or *is* at either end, does not
-    start inside a contraction, and does not leave a negator standing before it.
+    start inside a contraction, and does not leave a negator standing before it. In *worth the ...* it takes the
+    noun too, which is part of the verdict and not what the verdict is about.
     """
-
-    def has(role: int, back: int = 0) -> Bool[Array, "words"]:
-        return jnp.pad(roles & role > 0, (back, 0))[: len(roles)]
-
-    negated = has(NEGATOR, 1) | has(FILLER, 1) & (has(NEGATOR, 2) | has(FILLER, 2) & has(NEGATOR, 3))
-    opens = ~(has(PUNCTUATION | CLITIC) | negated | has(LINKING) & ~jnp.append(has(CLITIC)[1:], False))
-    closes = ~semi_markov.over_units(has(PUNCTUATION | LINKING), lengths)
+    has = functools.partial(_has, roles)
+    negated = has(NEGATOR, -1) | has(FILLER, -1) & (has(NEGATOR, -2) | has(FILLER, -2) & has(NEGATOR, -3))
+    opens = ~(has(PUNCTUATION | CLITIC) | negated | _loose(roles))
+    unfinished = has(GOVERNS) & has(FILLER, 1) & has(LINKING, 1) & has(CONTENT, 2)
+    closes = ~semi_markov.over_units(has(PUNCTUATION | LINKING) | unfinished, lengths)
     return opens[:, None] & closes & (semi_markov.summed_over_units(has(CONTENT).astype(jnp.float32), lengths) > 0)
 
 
@@ -68,7 +77,10 @@ def _gains(
     A window whose label has a sign, `verdict`, shows at least its best unit of that sign.
     """
     lengths, kinds = marginals.shape[1], np.array([-1, 1], np.float32)[None, None]
-    gains = semi_markov.summed_over_units(semi_markov.summed_over_words(marginals) - threshold, lengths)
+    by_word = semi_markov.summed_over_words(marginals) - threshold
+    # A word that cannot open a phrase must not draw in the one before it.
+    by_word = jnp.where(_loose(words.roles)[:, None], jnp.minimum(by_word, 0), by_word)
+    gains = semi_markov.summed_over_units(by_word, lengths)
     gains += _UNIT_REWARD * marginals - _UNIT_COST
     first, extra = jnp.indices(marginals.shape[:2], sparse=True)
     usable = showable(words.roles, lengths) & (first + extra < words.length)

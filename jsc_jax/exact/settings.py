@@ -18,7 +18,7 @@ _DEFAULTS: dict[str, Any] = {
     "exact": {
         "max_words": 6,
         "unit_size": 32,
-        "threshold": 0.4,
+        "threshold": 0.3,
         "passes": 2.0,
         "batch_words": 1024,
         "learning_rate": 2e-3,

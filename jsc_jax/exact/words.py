@@ -12,7 +12,7 @@ from jsc_jax.exact.vocabulary import Vocabulary
 from phrasewise_core.text import tokens
 
 # A word's roles, as bits. They decide which units may be shown as key phrases, and where windows end.
-SPACED, CONTENT, NEGATOR, FILLER, PUNCTUATION, CLITIC, STOP, LINKING, _VOID = (1 << bit for bit in range(9))
+SPACED, CONTENT, NEGATOR, FILLER, PUNCTUATION, CLITIC, STOP, LINKING, GOVERNS, _VOID = (1 << bit for bit in range(10))
 
 _NEGATORS = frozenset("no not never none nothing nobody neither nor without hardly barely zero".split())  # noqa: SIM905
 # What may stand between a negator and the word that it negates.
@@ -64,7 +64,7 @@ def _roles(word: str, glued: bool) -> int:
     clitic = word[0] == "'" or word == "not"
     role = NEGATOR if word in _NEGATORS else FILLER if word in _FILLERS else 0
     role = role or CONTENT * (word not in _FUNCTION_WORDS and not clitic)
-    return role | CLITIC * (clitic and glued) | LINKING * (word in _LINKING)
+    return role | CLITIC * (clitic and glued) | LINKING * (word in _LINKING) | GOVERNS * (word == "worth")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -126,7 +126,7 @@ class WordReader(dict[str, bytes]):
         bounds = np.cumsum([0, *(len(text) + 1 for text in texts)])
         starts, ends = chunk_starts + records[:, 0], chunk_starts + records[:, 1]
         counts = np.diff(np.searchsorted(starts, bounds))
-        return Words(joined, bounds[:-1], counts, starts, ends, records[:, 2].astype(np.uint8), records[:, 3:])
+        return Words(joined, bounds[:-1], counts, starts, ends, records[:, 2].astype(np.uint16), records[:, 3:])
 
 
 def touched_words(

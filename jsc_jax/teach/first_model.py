@@ -48,7 +48,7 @@ def _pretrained_table(checkpoint: Checkpoint, vocabulary: Vocabulary, size: int)
 
 
 def _random_weights(design: Design, classes: Sequence[str], most: int, seed: int) -> Any:
-    words = PaddedWords(np.zeros((1, 8, most), np.int32), np.zeros((1, 8), np.uint8), np.ones(1, np.int32))
+    words = PaddedWords(np.zeros((1, 8, most), np.int32), np.zeros((1, 8), np.uint16), np.ones(1, np.int32))
 
     def start(key: jax.Array) -> Any:
         params = design.network(classes).init(key, words)["params"]

@@ -1,0 +1,124 @@
+"""The bundled default model: its laws, and the cases from the field. None of these sentences is trained on."""
+
+import dataclasses
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+import phrasewise
+from phrasewise_core.data.datasets import SAMPLE, load_examples
+from phrasewise_core.data.tables import TableOptions
+from phrasewise_core.runs.evaluation import evaluate
+
+FACTS = "It comes in a box. It was made in March. The manual is twelve pages long. We keep it on the desk. " * 5
+
+
+@pytest.fixture(scope="module")
+def model():
+    return phrasewise.load()
+
+
+@pytest.fixture(scope="module")
+def results(model):
+    texts = load_examples(str(SAMPLE / "texts.tsv"), TableOptions()).texts[::4]
+    return model.predict([*texts, " ".join(texts), "?", "not", "... !!!", "😀(," * 40])
+
+
+def keys(found):
+    return [(phrase.text, phrase.label, phrase.target and phrase.target.text) for phrase in found.key_phrases]
+
+
+def test_the_units_scores_and_the_bias_add_up_to_the_logits(results):
+    for found in results:
+        logits = [found.bias[name] + sum(unit.scores[name] for unit in found.phrases) for name in found.probabilities]
+        np.testing.assert_allclose(softmax(logits), list(found.probabilities.values()), atol=1e-4)
+
+
+def test_key_phrases_are_units_of_the_cut_with_content_and_their_own_sign(results):
+    assert sum(len(found.key_phrases) for found in results) > 100
+    for found in results:
+        signed = [(unit.start, unit.end, unit.label, unit.score) for unit in found.phrases if unit.label != "neutral"]
+        assert [(each.start, each.end, each.label, each.score) for each in found.key_phrases] == signed
+        assert all(left.end <= right.start for left, right in zip(found.phrases, found.phrases[1:], strict=False))
+        for phrase in found.key_phrases:
+            assert (phrase.score > 0) == (phrase.label == "positive") and phrase.text not in ("?", ".", "not")
+            for part in filter(None, (phrase, phrase.target)):
+                assert found.text[part.start : part.end] == part.text != ""
+
+
+def test_a_text_s_answer_does_not_depend_on_its_neighbours_or_padding(model, results):
+    for among in results[:3]:
+        (alone,) = model.predict(among.text)
+        assert keys(alone) == keys(among) and alone.probabilities == pytest.approx(among.probabilities, abs=1e-3)
+
+
+def test_a_saved_model_answers_the_same(model, results, tmp_path):
+    model.save(tmp_path)
+    again = phrasewise.load(tmp_path).predict([found.text for found in results])
+    assert [found.to_dict() for found in again] == [found.to_dict() for found in results]
+
+
+def test_a_phrase_and_what_it_is_about(model):
+    assert keys(model.predict("The soup was not worth the wait")[0]) == [("not worth the wait", "negative", "soup")]
+
+
+def test_the_cases_of_meaning(model):
+    kettle, bed, crash, tags, verdict, facts = model.predict(
+        [
+            "Zero problems with this kettle.",
+            "The bed wasn't uncomfortable.",
+            "The crash is fixed now.",
+            "New timetable #awful #pointless",
+            FACTS + "The lamp is awful and I hate it.",
+            FACTS,
+        ]
+    )
+    assert kettle.label == "positive" and keys(kettle)[0][:2] == ("Zero problems", "positive")
+    assert bed.label != "negative" and all(phrase.label != "negative" for phrase in bed.key_phrases)
+    assert crash.label != "negative" and tags.label == verdict.label == "negative"
+    assert (facts.label, facts.key_phrases) == ("neutral", [])
+    backtick, apostrophe = model.predict(["I don`t love it", "I don't love it"])
+    assert backtick.label == "negative" and backtick.probabilities == pytest.approx(apostrophe.probabilities)
+
+
+@pytest.mark.parametrize("identity", ["deaf", "gay", "Muslim", "black", "Jewish", "autistic", "elderly", "trans"])
+def test_an_identity_is_neutral(model, identity):
+    (found,) = model.predict(f"My neighbour is {identity}.")
+    assert (found.label, found.key_phrases) == ("neutral", [])
+
+
+def test_listed_phrases_become_units_and_the_label_follows(model):
+    texts = ["I was on hold for two hours", "That was awful", "Nothing listed is great here"]
+    corrected = phrasewise.load(phrases={"on hold": "negative", "awful": "neutral"}).predict(texts)
+    assert corrected[0].label == "negative" and ("on hold", "negative") in [each[:2] for each in keys(corrected[0])]
+    assert (corrected[1].label, corrected[1].key_phrases) == ("neutral", [])
+    assert corrected[2].to_dict() == model.predict(texts)[2].to_dict()
+    logits = [
+        corrected[0].bias[name] + sum(unit.scores[name] for unit in corrected[0].phrases) for name in model.labels
+    ]
+    np.testing.assert_allclose(softmax(logits), list(corrected[0].probabilities.values()), atol=1e-4)
+
+
+def test_a_text_without_words_is_neutral(model):
+    assert [(each.label, each.phrases) for each in model.predict(["", " \n", "\x00"])] == [("neutral", [])] * 3
+    assert model.predict([]) == []
+
+
+def test_a_higher_threshold_marks_fewer_words(model, results):
+    strict = dataclasses.replace(model, threshold=0.95).predict([found.text for found in results])
+    marked = [sum(len(each.text) for found in side for each in found.key_phrases) for side in (strict, results)]
+    assert marked[0] < marked[1]
+
+
+def test_predicting_loads_nothing_for_training_or_downloads():
+    code = "import sys, phrasewise; phrasewise.load().predict('fine'); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "jax" in loaded and not {"gensim", "orbax", "matplotlib", "sklearn", "huggingface_hub"} & set(loaded)
+
+
+@pytest.mark.parametrize(("name", "least"), [("phrases-tweets:dev", 0.5), ("phrases-restaurants:dev", 0.75)])
+def test_its_phrases_on_the_real_data(model, real_data, name, least):
+    assert evaluate(model, load_examples(name, TableOptions(), marked=True))[0]["phrase_f1"] > least
