@@ -10,7 +10,7 @@ METRICS = ("macro_f1", "phrase_f1", "long_unit_share")
 SIZES = {
     "5,000 labelled": {"data.train": "semeval2013:train", "exact.passes": 1.0},
     "50,000 distant": {"data.train": "tweets", "data.limit": "negative:25000,positive:25000", "exact.passes": 0.5},
-    "481,000 distant": {"data.train": "tweets", "exact.passes": 0.25, "seeds": 1},
+    "481,000 distant": {"data.train": "tweets", "exact.passes": 0.25},
 }
 # What share of the learned cut's units have 1, 2, ... words on dev, from `unit_length_shares` in its results.
 LENGTHS = dict.fromkeys(SIZES, (0.985, 0.005, 0.004, 0.003, 0.003))

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,21 +17,21 @@ from jsc_jax.exact.network import Network
 from jsc_jax.exact.predictions import Analysis, Prediction
 from jsc_jax.exact.segmenters import SEGMENTERS
 from jsc_jax.exact.vocabulary import Vocabulary
-from jsc_jax.exact.windows import FEW_WIDTHS, MANY_WIDTHS, Windows
+from jsc_jax.exact.windows import FEW_WIDTHS, MANY_WIDTHS, Group, Windows
 from jsc_jax.exact.words import WordReader, touched_words
 from phrasewise_core.encoders.transformer import Architecture
 from phrasewise_core.io import storage
 from phrasewise_core.io.files import PathLike
-from phrasewise_core.io.overlap import overlapped
 from phrasewise_core.limits import checked_texts
 from phrasewise_core.nn import devices
 from phrasewise_core.protocols import Span
 from phrasewise_core.text import labels, ragged
 
 KIND = "jsc-exact"
-_BATCH_CHARACTERS = 600_000
+
+_BATCH_CHARACTERS = 300_000
 _CELLS, _FEW_CELLS = 2048, 48
-_MANY_WINDOWS = 3000
+_MANY_WINDOWS = 1500
 
 
 @dataclasses.dataclass(frozen=True)
@@ -107,12 +107,23 @@ class Model:
 
     def predict_stream(self, texts: str | Iterable[str]) -> Iterator[Prediction]:
         """The same results in order, holding only a batch of texts at a time."""
-        for batch, analysis in overlapped(lambda batch: (batch, self.analyse(batch)), _batches(texts)):
+        for batch, analysis in self._analyses(texts):
             yield from analysis.predictions(batch)
 
     def classify(self, texts: Iterable[str]) -> Iterator[Float[np.ndarray, "texts classes"]]:
         """The probabilities alone, a batch at a time."""
-        return overlapped(lambda batch: self.analyse(batch).probabilities(), _batches(texts))
+        return (analysis.probabilities() for _, analysis in self._analyses(texts))
+
+    def _analyses(self, texts: str | Iterable[str]) -> Iterator[tuple[list[str], Analysis]]:
+        """Starts each batch on the device before it hands out the one before, so that neither waits for the other.
+
+        Threads would do worse, since the one that feeds the device would wait for Python's lock at every call.
+        """
+        waiting: list[tuple[list[str], Callable[[], Analysis]]] = []
+        for batch in _batches(texts):
+            earlier, waiting = waiting, [(batch, self._start(batch))]
+            yield from ((each, finish()) for each, finish in earlier)
+        yield from ((each, finish()) for each, finish in waiting)
 
     def predict_marked(self, texts: Sequence[str], spans: Sequence[Sequence[Span]]) -> list[Prediction]:
         """Predicts with each of a text's spans as one unit of the given label. Spans must not overlap."""
@@ -142,12 +153,20 @@ class Model:
           with_marginals: Whether to keep every unit's probabilities.
           mesh: Devices of this host to split the work over.
         """
+        return self._start(texts, plain, with_marginals, mesh)()
+
+    def _start(
+        self,
+        texts: Sequence[str],
+        plain: Sequence[Sequence[Span]] = (),
+        with_marginals: bool = False,
+        mesh: Mesh | None = None,
+    ) -> Callable[[], Analysis]:
+        """Hands `analyse`'s work to the device, and returns a function that waits for the result."""
         windows, allowed = self.cut(texts)
         if any(plain):
             allowed = _left_plain(windows, allowed, plain, self.design.max_words)
-        count, words, classes = len(windows.lengths), len(windows.words.roles), len(self.labels)
-        marginals = np.zeros((words, self.design.max_words, 2), np.float32) if with_marginals else None
-        found = Reading._make([np.zeros((words, classes), np.float32), *np.zeros((4, words), np.int32), marginals])
+        count = len(windows.lengths)
         fine = count > _MANY_WINDOWS or (self.design.transformer and count > 100)
         cells, widths = _CELLS if count > 8 else _FEW_CELLS, MANY_WIDTHS if fine else FEW_WIDTHS
         groups = [
@@ -158,12 +177,23 @@ class Model:
             params, padded = devices.place(params, mesh), (devices.place(each, mesh, 0) for each in padded)
         axis = np.array([labels.sign(name) for name in self.labels], np.float32)
         pending = [read_windows(self.network, params, each, axis, self.threshold, with_marginals) for each in padded]
-        for group, reading in zip(groups, pending, strict=True):
-            real = group.cells >= 0
-            places = group.cells[real]
+        return functools.partial(self._gather, windows, groups, pending, with_marginals)
+
+    def _gather(
+        self, windows: Windows, groups: Sequence[Group], readings: Sequence[Reading], with_marginals: bool
+    ) -> Analysis:
+        """Puts the readings of padded batches back into the order of the words."""
+        words = len(windows.words.roles)
+        marginals = np.zeros((words, self.design.max_words, 2), np.float32) if with_marginals else None
+        evidence = np.zeros((words, len(self.labels)), np.float32)
+        found = Reading._make([evidence, *np.zeros((4, words), np.int32), marginals])
+        for group, reading in zip(groups, readings, strict=True):
+            real = np.flatnonzero(group.cells >= 0)
+            places = group.cells.take(real)
             for whole, part in zip(found, reading, strict=True):
                 if whole is not None:
-                    whole[places] = np.asarray(part)[real]
+                    whole[places] = np.asarray(part).reshape(-1, *whole.shape[1:]).take(real, axis=0)
+        evidence[windows.silent(found.signs)] = 0
         return Analysis(self.labels, np.asarray(self.params["bias"], float), windows.words, found)
 
     def _stored_params(self) -> Any:

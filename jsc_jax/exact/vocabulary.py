@@ -5,7 +5,6 @@ import functools
 import itertools
 import math
 import re
-from collections.abc import Iterator
 
 from phrasewise_core.encoders.pieces import MOST_PIECES, Pieces
 from phrasewise_core.io import storage
@@ -16,12 +15,11 @@ _REPEATS = re.compile(r"(.)\1+")
 _SHORT_WORDS = frozenset("a i am an as at be by do go he hi if in is it me my no of oh ok on or so to up us we".split())  # noqa: SIM905
 
 
-def _respellings(word: str) -> Iterator[str]:
+def _respellings(word: str) -> list[str]:
     """What a word may have been meant as: less its stretched letters, or with two neighbours changed back."""
-    yield _REPEATS.sub(r"\1\1", word)
-    yield _REPEATS.sub(r"\1", word)
-    for place in range(len(word) - 1 if len(word) > 3 else 0):
-        yield word[:place] + word[place + 1] + word[place] + word[place + 2 :]
+    shorter = [_REPEATS.sub(r"\1\1", word), _REPEATS.sub(r"\1", word)] if _REPEATS.search(word) else []
+    places = range(len(word) - 1 if len(word) > 3 else 0)
+    return shorter + [f"{word[:place]}{word[place + 1]}{word[place]}{word[place + 2 :]}" for place in places]
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -59,7 +57,7 @@ class Vocabulary:
         """The row of a word in lower case, or of the known word that it misspells."""
         if word in self.whole or not word.isalpha() or len(word) > _LONGEST_MENDED:
             return self.whole.get(word)
-        return next((self.whole[meant] for meant in _respellings(word) if meant in self.whole), None)
+        return next((row for row in map(self.whole.get, _respellings(word)) if row is not None), None)
 
     def spell(self, word: str, spaced: bool) -> list[int]:
         if self.mends and (row := self.row(word.lower())) is not None:

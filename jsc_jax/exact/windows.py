@@ -82,6 +82,14 @@ class Windows:
             room = np.add.reduceat((words.pieces >= 0).sum(axis=1), first) + 2
         return cls(words, np.searchsorted(starts, first, "right") - 1, first, lengths, room)
 
+    def silent(self, signs: Int[np.ndarray, "words"]) -> Bool[np.ndarray, "words"]:
+        """The words of those windows that are part of a longer text, and in which no key phrase starts.
+
+        Such a window is left out of the sum. Each leans a little, and many together would pass for a verdict.
+        """
+        marked = np.bincount(ragged.owners(self.lengths), signs != 0, len(self.lengths)) > 0
+        return np.repeat(~marked & (self.lengths < self.words.counts[self.owners]), self.lengths)
+
     def split(
         self, chosen: Int[np.ndarray, "n"], cells: int, widths: Sequence[int], multiple: int = 1
     ) -> list[tuple[Int[np.ndarray, "kept"], int, int]]:

@@ -1,6 +1,7 @@
 """Texts as arrays of words, each with its place in the text, its grammatical role and its pieces."""
 
 import dataclasses
+import functools
 import re
 import struct
 from collections.abc import Iterator, Sequence
@@ -30,7 +31,17 @@ _HASHTAG_PART = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z]?[^\W\dA-Z_]+|[A-Z]|\d+")
 _STEMS = {"ca": "can", "wo": "will", "ai": "is"}
 _SAME = {"n't": "not", tokens.HANDLE: "@", tokens.LINK: "http"}
 _IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])
-_CACHED_CHUNKS = 1 << 19
+_CACHED_CHUNKS, _CACHED_WORDS = 1 << 19, 1 << 17
+_PLACE = struct.Struct("=2i")
+
+
+@functools.lru_cache(_CACHED_WORDS)
+def _word_of(token: str) -> tuple[str, bool]:
+    """The word under which a token is looked up, and whether the token is a negative that lacks its apostrophe."""
+    form = tokens.normalise(token)
+    if form.endswith("nt") and (bare := _BARE_NEGATIVE.fullmatch(form)):
+        return _STEMS.get(bare[1], bare[1]), True
+    return token if token.istitle() and token.lower() == form else _SAME.get(form, form), False
 
 
 def chunk_words(chunk: str, vocabulary: Vocabulary) -> Iterator[tuple[str, int, int]]:
@@ -39,21 +50,20 @@ def chunk_words(chunk: str, vocabulary: Vocabulary) -> Iterator[tuple[str, int, 
     A negative contraction is two words, as in *do* and *not*, and a hashtag is the words that it joins.
     """
     plain = chunk.isascii() and chunk.isalpha() and chunk.lower() != "cannot"
-    found = [tokens.Token(chunk, 0, len(chunk))] if plain else tokens.tokenise(chunk, "treebank")
-    for number, (word, start, end) in enumerate(found):
-        form = tokens.normalise(word)
-        if word[0] == "#" and (parts := list(_HASHTAG_PART.finditer(word))) and len(word) == end - start:
+    found = [(chunk, 0, len(chunk))] if plain else tokens.cut_chunk(chunk, "treebank")
+    for token, start, end in found:
+        if token[0] == "#" and (parts := list(_HASHTAG_PART.finditer(token))) and len(token) == end - start:
             for part in parts:
                 place = start + part.start()
                 for each in vocabulary.split_run(part[0].lower()) if part[0].isascii() else [part[0]]:
                     yield each, place, place + len(each)
                     place += len(each)
-        elif bare := _BARE_NEGATIVE.fullmatch(form):
-            yield from ((_STEMS.get(bare[1], bare[1]), start, end - 2), ("not", end - 2, end))
-        elif form in _STEMS and number + 1 < len(found):
-            yield _STEMS[form], start, end
+            continue
+        word, bare = _word_of(token)
+        if bare:
+            yield from ((word, start, end - 2), ("not", end - 2, end))
         else:
-            yield word if word.istitle() and word.lower() == form else _SAME.get(form, form), start, end
+            yield _STEMS.get(word.lower(), word) if end < found[-1][2] else word, start, end
 
 
 def _roles(word: str, glued: bool) -> int:
@@ -99,19 +109,26 @@ class WordReader(dict[str, bytes]):
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
-        self._record = struct.Struct(f"={3 + vocabulary.most}i")
+        self._rest = struct.Struct(f"={1 + vocabulary.most}i")
+        self._described = functools.lru_cache(_CACHED_WORDS)(self._describe)
+
+    def _describe(self, word: str, first: bool, glued: bool) -> bytes:
+        """A word's roles and pieces, packed. `first` says that it opens its chunk."""
+        pieces = self._vocabulary.spell(word, first or word[0].isalpha())
+        padding = [-1] * (self._vocabulary.most - len(pieces))
+        return self._rest.pack(_roles(word, glued) | SPACED * first, *pieces, *padding)
 
     def __missing__(self, chunk: str) -> bytes:
         records: list[bytes] = []
-        padding, previous_end = [-1] * self._vocabulary.most, -1
+        previous_end = -1
         for word, start, end in chunk_words(chunk, self._vocabulary):
-            roles = _roles(word, start == previous_end) | SPACED * (not records)
-            pieces = self._vocabulary.spell(word, not records or word[0].isalpha())
-            records.append(self._record.pack(start, end, roles, *pieces, *padding[len(pieces) :]))
+            records.append(_PLACE.pack(start, end) + self._described(word, not records, start == previous_end))
             previous_end = end
+        if not records:
+            records = [_PLACE.pack(0, 0), self._rest.pack(SPACED | _VOID, *[-1] * self._vocabulary.most)]
         if len(self) >= _CACHED_CHUNKS:
             self.clear()
-        self[chunk] = packed = b"".join(records) or self._record.pack(0, 0, SPACED | _VOID, *padding)
+        self[chunk] = packed = b"".join(records)
         return packed
 
     def read(self, texts: Sequence[str]) -> Words:

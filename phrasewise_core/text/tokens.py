@@ -3,7 +3,6 @@
 import html
 import itertools
 import unicodedata
-from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import regex
@@ -83,20 +82,25 @@ def _unescape(chunk: str) -> tuple[str, list[int]]:
     return "".join(parts) + chunk[position:], [*offsets, *range(position, len(chunk) + 1)]
 
 
-def _cut(chunk: str, style: Style) -> Iterator[tuple[str, int, int]]:
-    """Yields the tokens of a run of characters without white space, with their offsets in it."""
+def cut_chunk(chunk: str, style: Style) -> list[tuple[str, int, int]]:
+    """The tokens of a run of characters without white space, with their offsets in it."""
     decoded, offsets = _unescape(chunk) if "&" in chunk or "\\" in chunk else (chunk, range(len(chunk) + 1))
-    decoded = decoded.translate(_PLAIN_QUOTES)
+    if not decoded.isascii():
+        decoded = decoded.translate(_PLAIN_QUOTES)
     if "`" in decoded:
         decoded = _BACKTICK.sub("'", decoded)
-    for match in _TOKEN.finditer(decoded):
-        start, end = match.span()
-        clitic = _CLITIC.search(match[0]) if style == "treebank" else None
-        if clitic and not _IS_LINK.match(match[0]):
-            middle = start + clitic.start()
-            yield decoded[start:middle], offsets[start], offsets[middle]
-            start = middle
-        yield decoded[start:end], offsets[start], offsets[end]
+    found = []
+    # By default each search hands Python's lock to another thread, and then waits to have it back.
+    for match in _TOKEN.finditer(decoded, concurrent=False):
+        word, (start, end) = match[0], match.span()
+        if style == "treebank" and ("'" in word or word.lower() in _FUSED):
+            clitic = _CLITIC.search(word, concurrent=False)
+            if clitic and not _IS_LINK.match(word, concurrent=False):
+                middle = start + clitic.start()
+                found.append((decoded[start:middle], offsets[start], offsets[middle]))
+                word, start = decoded[middle:end], middle
+        found.append((word, offsets[start], offsets[end]))
+    return found
 
 
 def chunk_words(chunk: str, style: Style) -> list[str]:
@@ -104,9 +108,8 @@ def chunk_words(chunk: str, style: Style) -> list[str]:
     if chunk.isascii() and chunk.isalpha() and (style == "tweet" or chunk.lower() not in _FUSED):
         return [chunk]
     if style == "tweet" and "&" not in chunk and "\\" not in chunk and "`" not in chunk:
-        # By default each search hands Python's lock to another thread, and then waits to have it back.
         return _TOKEN.findall(chunk if chunk.isascii() else chunk.translate(_PLAIN_QUOTES), concurrent=False)
-    return [word for word, _, _ in _cut(chunk, style)]
+    return [word for word, _, _ in cut_chunk(chunk, style)]
 
 
 def tokenise(text: str, style: Style = "tweet") -> list[Token]:
@@ -126,7 +129,7 @@ def tokenise(text: str, style: Style = "tweet") -> list[Token]:
         if chunk in (",", ".") or (chunk.isascii() and chunk.isalpha() and chunk.lower() not in _FUSED):
             tokens.append(Token(chunk, first, stop))
         else:
-            tokens += [Token(word, first + start, first + end) for word, start, end in _cut(chunk, style)]
+            tokens += [Token(word, first + start, first + end) for word, start, end in cut_chunk(chunk, style)]
     return tokens
 
 
@@ -136,18 +139,18 @@ def normalise(word: str) -> str:
     It is in lower case, every handle is `@user` and every link `http://url`, and a letter repeats at most three times.
     """
     if not word.isascii():
-        word = _DECORATION.sub("", word).replace("…", "...")
+        word = _DECORATION.sub("", word, concurrent=False).replace("…", "...")
         if len(word) <= _LONGEST_COMPOSED:
             word = unicodedata.normalize("NFC", word)
     if not word.isalpha():
         if word.startswith("@") and len(word) > 1:
             return HANDLE
-        if _IS_LINK.match(word):
+        if _IS_LINK.match(word, concurrent=False):
             return LINK
         word = _SAME_WORD.get(word, word)
     word = word.lower()
     # Four equal characters in a row need three repeats, which most words lack.
-    return _STRETCH.sub(r"\1\1\1", word) if len(word) - len(set(word)) > 2 else word
+    return _STRETCH.sub(r"\1\1\1", word, concurrent=False) if len(word) - len(set(word)) > 2 else word
 
 
 def phrase_words(phrase: str, style: Style) -> tuple[str, ...]:

@@ -48,6 +48,9 @@ PAGES = [path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] 
 def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(datasets.SAMPLE / "texts.tsv", "my.tsv")
+    shutil.copytree(ROOT / "examples", "examples")
+    for registry in (jsc_jax.ENCODERS, jsc_jax.SEGMENTERS):
+        monkeypatch.setattr(registry, "_parts", dict(registry))
     names = {"__name__": "__main__"}
     for example in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
         exec(example, names)
