@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict
@@ -22,6 +21,7 @@ from phrasewise_core.data.examples import Examples
 from phrasewise_core.encoders.checkpoints import load_checkpoint, locate_checkpoint
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
+from phrasewise_core.io.paths import joined_names
 from phrasewise_core.nn import devices
 from phrasewise_core.pretrain.named_resources import Credit, public_name
 from phrasewise_core.runs import configuration
@@ -60,7 +60,7 @@ def load_data(config: ConfigDict, classes: tuple[str, ...] = (), least_for_dev: 
     """
     options, name = configuration.table_options(config), config.data.train
     # Each source is read by itself, since one may mark targets where another does not.
-    names = [name] if Path(name).exists() else name.split("+")
+    names = joined_names(name)
     sources = {each: datasets.load_examples(each, options, marked=True) for each in names}
     parts = [sources[each] for each in names]
     train = sum(parts[1:], parts[0])

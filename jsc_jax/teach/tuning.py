@@ -18,6 +18,7 @@ from phrasewise_core.io.console import track
 from phrasewise_core.io.files import PathLike
 from phrasewise_core.runs import metrics
 from phrasewise_core.runs.workdir import Run, check_finite
+from phrasewise_core.text import labels
 
 _FOLDS = 5
 _ENOUGH_FOR_DEV = 2000  # From this many rows on, a dev split is large enough to judge by.
@@ -30,6 +31,8 @@ def _answers(model: Model, texts: Sequence[str]) -> Int[np.ndarray, "texts"]:
 
 def _anchored(model: Model, lessons: Sequence[Lesson]) -> list[Lesson]:
     """Gives unmarked rows that the model gets right its own key phrases as marks, so that it does not forget them."""
+    if not any(map(labels.sign, model.labels)):
+        return list(lessons)  # Such classes have no key phrases, and marking none would silence every unit.
     anchored = []
     for lesson, found in zip(lessons, model.predict_stream(lesson.text for lesson in lessons), strict=True):
         if lesson.marks is None and lesson.probabilities and lesson.probabilities[model.labels.index(found.label)]:

@@ -47,6 +47,27 @@ def _public_corpus(name: str) -> list[str]:
     return [text for text, _ in read_corpus(source, labelled=False)]
 
 
+def plain_words(marked: Iterable[str]) -> dict[str, list[str]]:
+    """Thousands of rare words that carry no opinion, by the frames' slots.
+
+    Names are the words that film reviews only ever capitalise. The others are those that follow an article there,
+    and that neither resemble an opinion word nor stand in one of the `marked` phrases.
+    """
+    reviews = _public_corpus("imdb")[:20_000]
+    counts = Counter(word for text in reviews for word in re.findall(r"(?<=[a-z] )[A-Za-z]{4,}", text))
+    opinions = {word for words in opinion_words().values() for word in words}
+    opinions |= {word for phrase in marked for word in _WORD.findall(phrase.lower())}
+    names = [word for word, count in counts.items() if word.istitle() and count > 1 and word.lower() not in counts]
+    names = [word for word in names if word.lower() not in opinions]
+    peoples = [word for word in names if word.endswith(("an", "ese", "ish", "ist", "ic", "ite", "i"))]
+    stems = {word[:5] for word in opinions}
+    after_article = Counter(word for text in reviews for word in re.findall(r"\b(?:a|an|the) ([a-z]{4,})\b", text))
+    common = [word for word, count in after_article.items() if count > 1 and word[:5] not in stems]
+    common = [word for word in common if not re.search(r"^un|(ful|less|ous|ly|est|ing|y)$", word)]
+    slots = {"identity": peoples, "name": names, "place": names, "plain": peoples + common}
+    return slots | dict.fromkeys(["thing", "object", "human", "part", "site"], common)
+
+
 def _covering(texts: Iterable[str], wanted: frozenset[str], each: int, most: int) -> list[str]:
     """The first texts that hold a wanted word which fewer than `each` of the earlier ones hold."""
     seen: Counter[str] = Counter()

@@ -56,16 +56,22 @@ def _joined(label: str, lines: Sequence[str]) -> str:
     return f"{label} {' '.join(parts)}"
 
 
+def phrases_alone(lines: Sequence[str]) -> list[str]:
+    """Each marked phrase as a text of its own, unless the lines give it both signs."""
+    found = {(mark[1], mark[2]) for line in lines for mark in _PHRASE.finditer(line)}
+    return sorted(f"{sign} [{sign}{phrase}]" for sign, phrase in found if (_OPPOSITE[sign], phrase) not in found)
+
+
 class Generator:
     """Makes counterfactuals from the frames and from written lines.
 
     Args:
       lines: Texts in the format of texts/.
-      adjectives: Further `positive` and `negative` adjectives.
+      rarest: Further words for any slots, such as `positive` and `negative`.
       seed: For every choice.
     """
 
-    def __init__(self, lines: Sequence[str], adjectives: dict[str, list[str]], seed: int) -> None:
+    def __init__(self, lines: Sequence[str], rarest: dict[str, list[str]], seed: int) -> None:
         self._random, self._lines = random.Random(seed), lines
         self._by_label = {label: [line for line in lines if line[0] == label] for label in "+-0"}
         self._predicates = [line for line in lines if _PREDICATE.search(line)]
@@ -74,7 +80,8 @@ class Generator:
             name: sorted({word for sign, word in found if sign == mark and (_OPPOSITE[mark], word) not in found})
             for name, mark in (("positive", "+"), ("negative", "-"))
         }
-        self._rarest = adjectives
+        self._rarest = rarest
+        self._facts = [frame for frame in frames() if frame[0] == "0"]
         self._rare["thing"] = sorted({target for line in lines for target in _TARGET.findall(line) if target.islower()})
 
     def _word(self, slot: str) -> str:
@@ -93,10 +100,10 @@ class Generator:
         """A frame as a positive text, as a negative one, and now and then with nothing but plain words."""
         frame = self._random.choice(frames())
         if frame[0] == "0":
-            yield from (self._fill(frame, "0") for _ in range(4))
+            yield from (self._fill(frame, "0") for _ in range(3))
             return
         yield from (self._fill(frame, "+"), self._fill(_flipped(frame), "-"))
-        if self._random.random() < 0.6:
+        if self._random.random() < 0.8:
             yield "0" + _TARGET.sub(r"\1", _PHRASE.sub(r"\2", self._fill(frame.replace("<very>", ""), "0")))[1:]
 
     def reworded(self, line: str = "") -> Iterator[str]:
@@ -118,10 +125,20 @@ class Generator:
         """A written line about other things."""
         yield _TARGET.sub(lambda _: f"{{{self._word('thing')}}}", self._random.choice(self._lines))
 
+    def _fact(self) -> str:
+        if self._random.random() < 0.4:
+            return self._random.choice(self._by_label["0"])
+        return self._fill(self._random.choice(self._facts), "0")
+
+    def after_aside(self) -> Iterator[str]:
+        """A frame's texts behind some plain words, so that no frame is known by how it starts."""
+        for line in self.framed():
+            yield f"{line[0]} {self._fill('<opening>', '0')} {line[2:]}"
+
     def among_facts(self) -> Iterator[str]:
         """A written line among plain facts, or next to another of its label."""
-        label = self._random.choice("++--0")
-        lines = self._random.choices(self._by_label["0"], k=self._random.choice([1, 1, 2, 3]))
+        label = self._random.choice("+-0")
+        lines = [self._fact() for _ in range(self._random.choice([1, 1, 2, 3, 4, 5]))]
         if self._random.random() < 0.2:
             lines = [self._random.choice(self._by_label[label])]
         lines.insert(self._random.randint(0, len(lines)), self._random.choice(self._by_label[label]))
@@ -139,8 +156,8 @@ class Generator:
 
     def generate(self, count: int) -> list[str]:
         """About `count` distinct lines."""
-        kinds = [self.framed, self.reworded, self.retargeted, self.among_facts, self.with_sign]
+        kinds = [self.framed, self.after_aside, self.reworded, self.retargeted, self.among_facts, self.with_sign]
         found: dict[str, None] = {}
         while len(found) < count:
-            found |= dict.fromkeys(self._random.choices(kinds, [10, 5, 3, 2, 2])[0]())
+            found |= dict.fromkeys(self._random.choices(kinds, [8, 3, 4, 4, 4, 1])[0]())
         return list(found)

@@ -9,7 +9,8 @@ from phrasewise.check.suite import texts_and_words
 _SHOWN = re.compile(
     r"zero problems|n't uncomfortable|not uncomfortable|crash\w* (is|was|are|has been|been) fixed|my neighbou?r is"
     r"|awful and i hate|don't love it|worth the wait|on hold for two hours|that is not bad|must try|must see"
-    r"|plot is not tedious|new timetable|plot is thin|^my \w+ is [\w-]+\W*$|^the \w+ wasn't \w+\W*$"
+    r"|it comes in a box|box has two handles|it was made in march|manual is twelve pages|we keep it on the desk"
+    r"|shop opens at nine|plot is not tedious|new timetable|plot is thin|^my \w+ is [\w-]+\W*$|^the \w+ wasn't \w+\W*$"
 )
 
 

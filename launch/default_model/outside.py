@@ -17,7 +17,7 @@ _FILES = ("tweets_GroundTruth.txt", "amazonReviewSnippets_GroundTruth.txt")
 def rated(name: str) -> Examples:
     """Every second text that Hutto and Gilbert's crowd workers rated at least 0.5 from zero, labelled by its sign."""
     rows = [line.split("\t", 2) for _, line in read_lines(catalogue.data_dir() / "samples" / name)]
-    kept = [(text, float(rating)) for _, rating, text in rows if abs(float(rating)) >= 0.5][1::2]
+    kept = [(text, float(rating)) for _, rating, text in rows if abs(float(rating)) >= 0.5][::2]
     labels = ["positive" if rating > 0 else "negative" for _, rating in kept]
     return Examples(name, [text for text, _ in kept], labels, list(range(1, len(kept) + 1)))
 

@@ -1,8 +1,8 @@
 """From a config to everything that training needs: data, priors and the untrained model."""
 
 import dataclasses
+import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import jax
@@ -159,7 +159,7 @@ def _check_initial(config: ConfigDict, initial: Model, inputs: RunInputs) -> Non
     changed = configs.changed_keys(config)
     ignored = configs.overruled_keys(config, changed)
     for key, encoding in configs.SOURCE_KEYS.items():
-        files = [name for name in config[key] if Path(split_lengths(name)[0]).is_file()]
+        files = [name for name in config[key] if os.path.isfile(split_lengths(name)[0])]
         if any(
             load_source(name, encoding, config.priors.min_count, inputs).credit not in initial.resources
             for name in files

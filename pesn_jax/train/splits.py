@@ -1,6 +1,7 @@
 """Labelled data for PESN: treebanks, or tables whose texts are parsed."""
 
 import dataclasses
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -66,7 +67,7 @@ def names_trees(name: str, options: TableOptions) -> bool:
         return options.input_format == "trees"
     if name == "-":
         return sys.stdin.buffer.peek(64).lstrip().startswith(b"(")  # type: ignore[union-attr]
-    if not Path(name).is_file() or {".csv", ".tsv", ".xlsx", ".jsonl"} & set(Path(name.lower()).suffixes):
+    if not os.path.isfile(name) or {".csv", ".tsv", ".xlsx", ".jsonl"} & set(Path(name.lower()).suffixes):
         return False
     return next((line.strip() for _, line in read_lines(name, options.encoding) if line.strip()), "").startswith("(")
 

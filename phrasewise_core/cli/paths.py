@@ -11,7 +11,7 @@ from phrasewise_core.data import catalogue
 from phrasewise_core.data.corpora import CORPORA
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
-from phrasewise_core.io.paths import require_local
+from phrasewise_core.io.paths import joined_names, require_local
 
 _MODELS = "model init teacher"
 _INPUTS = f"input train dev test labelled phrases seeds gold predicted config import {_MODELS}"
@@ -36,7 +36,7 @@ def _places(flag: str, value: str) -> list[Path]:
         return [folder / name for name in owned.split()]
     if value in CORPORA:
         return [catalogue.data_dir() / "corpora"]
-    return [Path(part) for part in {value, *value.split("+")} if part]
+    return [Path(part) for part in joined_names(value) if part]
 
 
 def _holds(place: Path, output: Path) -> bool:

@@ -10,6 +10,7 @@ from pathlib import Path
 from phrasewise_core.data import catalogue
 from phrasewise_core.data.tables import TableOptions, open_table
 from phrasewise_core.errors import UserError
+from phrasewise_core.io.paths import joined_names
 from phrasewise_core.text import labels
 
 CORPORA = ("tweets", "reviews", "sentiment140", "imdb")
@@ -23,8 +24,8 @@ def corpus_files(name: str) -> list[Path]:
     """The files of a named corpus, a file or a folder, or of several joined by `+`."""
     if name in CORPORA:
         return catalogue.paths(name)
-    if "+" in name and not Path(name).exists():
-        return [path for part in name.split("+") for path in corpus_files(part)]
+    if len(parts := joined_names(name)) > 1:
+        return [path for part in parts for path in corpus_files(part)]
     if Path(name).is_dir():
         return sorted(path for path in Path(name).rglob("[!.]*") if path.is_file())
     return [Path(name)]

@@ -13,6 +13,7 @@ from phrasewise_core.data.tables import TableOptions
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.console import log
 from phrasewise_core.io.files import read_lines
+from phrasewise_core.io.paths import joined_names
 from phrasewise_core.text.labels import FIVE, name_labels
 from phrasewise_core.text.seeds import strip_seeds
 
@@ -55,8 +56,8 @@ def load_examples(name: str, options: TableOptions, marked: bool = False) -> Exa
       options: How to read a table. Of these, only `label_map` applies to a named data set.
       marked: Whether to keep rows that have marked spans but no label. Their label is "".
     """
-    if "+" in name and not Path(name).exists():
-        first, *rest = (load_examples(part, options, marked) for part in name.split("+"))
+    if len(parts := joined_names(name)) > 1:
+        first, *rest = (load_examples(part, options, marked) for part in parts)
         return sum(rest, first)
     found = _named_examples(name, marked)
     if found is None:

@@ -1,4 +1,4 @@
-"""Telling the paths that we can use from addresses of remote stores."""
+"""What a name given as a path stands for: one local file, several, or an address that we cannot use."""
 
 import os
 import re
@@ -22,3 +22,9 @@ def require_local(path: str | os.PathLike[str], place: str = "") -> None:
             f"{f'{place}=' if place else ''}{path}: {found[1]}:// addresses are not supported. "
             "Give a local path: copy the files, or mount the store as a folder."
         )
+
+
+def joined_names(name: str) -> list[str]:
+    """The parts of `a.csv+b.csv`. A file whose own name holds a `+` is one part."""
+    # Unlike `Path.exists`, this does not raise where the whole list is longer than a file's name may be.
+    return [name] if os.path.exists(name) else name.split("+")

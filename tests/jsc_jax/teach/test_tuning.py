@@ -33,9 +33,8 @@ def test_no_row_is_judged_by_a_model_that_learned_from_it(run, taught, tmp_path)
     words = ["soup", "film", "room", "the", "is", "today", "not", "good", "bad", "fine"]
     lines = [f"{word},{label}\n" * 6 for word, label in zip(words, ["yes", "no"] * 5, strict=True)]
     (tmp_path / "mine.csv").write_text("text,label\n" + "".join(lines))
-    done = run(
-        "phrasewise", "train", f"--train={tmp_path}/mine.csv", f"--workdir={tmp_path}/out", f"--init={taught}", *GENTLE
-    )
+    flags = [f"--train={tmp_path}/mine.csv", f"--workdir={tmp_path}/out", f"--init={taught}"]
+    done = run("phrasewise", "train", *flags, *GENTLE[1:], "--config.exact.passes=40")
     remembered = [found.label for found in phrasewise.load(tmp_path / "out").predict(words)]
     assert remembered == ["yes", "no"] * 5 and json.loads(done.stdout)["after"]["accuracy"] < 0.85
 
