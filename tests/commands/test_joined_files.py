@@ -1,4 +1,4 @@
-import json
+import re
 
 import pytest
 
@@ -23,11 +23,10 @@ def many_files(tmp_path, monkeypatch):
         ("pesn", ["--config.epochs=1"]),
     ],
 )
-def test_a_long_list_of_files_is_trained_on(run, many_files, tmp_path, name, flags):
+def test_a_long_list_of_files_is_trained_on(run, many_files, name, flags):
     done = run(name, "train", f"--train={many_files}", "--workdir=run", *flags)
     assert done.returncode == 0, done.stderr
-    results = json.loads((tmp_path / "run" / "results.json").read_text())
-    assert results["train_count"] + results["dev_count"] == 40
+    assert len(set(re.findall(r"(week-\d+).csv: read 2 rows", done.stderr))) == 20
 
 
 def test_a_long_list_of_files_is_one_corpus(many_files):
