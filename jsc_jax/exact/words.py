@@ -143,7 +143,8 @@ class WordReader(dict[str, bytes]):
         bounds = np.cumsum([0, *(len(text) + 1 for text in texts)])
         starts, ends = chunk_starts + records[:, 0], chunk_starts + records[:, 1]
         counts = np.diff(np.searchsorted(starts, bounds))
-        return Words(joined, bounds[:-1], counts, starts, ends, records[:, 2].astype(np.uint16), records[:, 3:])
+        pieces = np.ascontiguousarray(records[:, 3:])  # `take` would copy a strided array whole for every batch.
+        return Words(joined, bounds[:-1], counts, starts, ends, records[:, 2].astype(np.uint16), pieces)
 
 
 def touched_words(

@@ -1,4 +1,5 @@
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -72,3 +73,13 @@ def test_an_imposed_segmenter_leaves_a_way_through_every_window(name):
         counts.append(ways[-1])
     assert min(counts) == 1 and (max(counts) > 1) == (name == "candidates")
     assert mask[:, 1:].any() == (name != "words")
+
+
+def test_padding_a_batch_does_not_copy_the_corpus():
+    windows = Windows.of(WordReader(Vocabulary(None, KNOWN, mends=True)).read(["so good ever"] * 50_000), False)
+    group = windows.group(np.arange(4), 4, 8)
+    tracemalloc.start()
+    padded = windows.pad(group, None)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert padded.length.tolist() == [3] * 4 and peak < windows.words.pieces.nbytes / 20
