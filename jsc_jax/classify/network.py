@@ -41,9 +41,9 @@ class Windows:
         lattice = candidates.lattice
         rows = ranks[knowledge.vectors[0].index.word_rows(lattice.texts.words)][lattice.texts.tokens]
         numbers = knowledge.embed(lattice)[:, : knowledge.vectors[0].size]
-        return cls(
-            numbers, lattice.of_members(rows + 1).T - 1, candidates.units, *ragged.pieces(candidates.counts, _WINDOW)
-        )
+        # `take` would copy a strided array whole for every batch.
+        numbers, words = map(np.ascontiguousarray, (numbers, lattice.of_members(rows + 1).T - 1))
+        return cls(numbers, words, candidates.units, *ragged.pieces(candidates.counts, _WINDOW))
 
     @functools.cached_property
     def _starts(self) -> Int[np.ndarray, "windows"]:
