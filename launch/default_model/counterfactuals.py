@@ -1,7 +1,7 @@
 """Generated texts that differ from one another in one respect, so that the model learns what decides a label.
 
-Swapping a sign, adding a negation or changing the order of then and now changes the label. Swapping an identity,
-a name or a target, or adding facts, does not. Every text is a line in the format of texts/, and is model-labelled.
+Swapping a sign, adding a negation, or changing a duration or the order of then and now changes the label. Swapping an
+identity, a name or a target, or adding facts, does not. Every text is a line in texts/'s format, and is model-labelled.
 """
 
 import functools
@@ -20,6 +20,9 @@ _SIGNED = {
     "-": {"good": "negative", "bad": "positive", "like": "negative verbs", "hate": "positive verbs"},
     "0": {"good": "plain", "bad": "plain", "like": "plain verbs", "hate": "plain verbs"},
 }
+_SIGNED["+"] |= {"soon": "short waits", "lasting": "long lives"}
+_SIGNED["-"] |= {"soon": "long waits", "lasting": "short lives"}
+_DURATION = re.compile("<soon>|<lasting>")
 _OPPOSITE = {"+": "-", "-": "+"}
 
 
@@ -103,7 +106,7 @@ class Generator:
             yield from (self._fill(frame, "0") for _ in range(3))
             return
         yield from (self._fill(frame, "+"), self._fill(_flipped(frame), "-"))
-        if self._random.random() < 0.8:
+        if self._random.random() < 0.8 and not _DURATION.search(frame):
             yield "0" + _TARGET.sub(r"\1", _PHRASE.sub(r"\2", self._fill(frame.replace("<very>", ""), "0")))[1:]
 
     def reworded(self, line: str = "") -> Iterator[str]:
