@@ -122,7 +122,8 @@ def start_model(config: ConfigDict, data: Data) -> Model:
         checkpoint = load_checkpoint(config.encoder.pretrained) if config.encoder.pretrained else None
         texts, count = [lesson.text for lesson in data.lessons], config.encoder.min_count
         model = first_model.blank_model(_design(config), data.classes, checkpoint, texts, count, config.seed)
-    return dataclasses.replace(model, threshold=config.exact.threshold, resources=model.resources + data.credits)
+    resources = model.resources + tuple(each for each in data.credits if each not in model.resources)
+    return dataclasses.replace(model, threshold=config.exact.threshold, resources=resources)
 
 
 def make_trainer(config: ConfigDict, model: Model, lessons: Sequence[Lesson]) -> Trainer:
