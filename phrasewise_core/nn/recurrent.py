@@ -6,6 +6,11 @@ import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float
 
 
+def _sigmoid(logits: Float[Array, "*shape"]) -> Float[Array, "*shape"]:
+    """By way of tanh, which XLA computes faster than the exponential on a CPU."""
+    return 0.5 * jnp.tanh(0.5 * logits) + 0.5
+
+
 class _InputWeights(nn.Module):
     """The parameters of an `nn.Dense`, as plain arrays that a `lax.scan` can use."""
 
@@ -57,8 +62,8 @@ class BiGRU(nn.Module):
             words, present = here
             reset, update, new = jnp.split(words @ kernel + bias[None], 3, axis=1)
             old_reset, old_update, old = jnp.split(state @ recurrent, 3, axis=1)
-            proposal = jnp.tanh(new + nn.sigmoid(reset + old_reset) * old)
-            state += nn.sigmoid(update + old_update) * present * (proposal - state)
+            proposal = jnp.tanh(new + _sigmoid(reset + old_reset) * old)
+            state += _sigmoid(update + old_update) * present * (proposal - state)
             if self.restart:
                 state *= present
             return state, state
