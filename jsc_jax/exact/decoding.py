@@ -11,7 +11,7 @@ from jaxtyping import Array, Bool, Float, Int
 from jsc_jax.exact import network as nets
 from jsc_jax.exact.network import Network, Scores
 from jsc_jax.exact.windows import PaddedWords
-from jsc_jax.exact.words import CLITIC, CONTENT, FILLER, GOVERNS, LINKING, NEGATOR, PUNCTUATION
+from jsc_jax.exact.words import CLITIC, CONTENT, FILLER, GOVERNS, LINKING, NEGATOR, PUNCTUATION, STOP
 from jsc_jax.segment import semi_markov
 from jsc_jax.segment.semi_markov import FORBIDDEN
 
@@ -53,16 +53,17 @@ def _loose(roles: Int[Array, "words"]) -> Bool[Array, "words"]:
 def showable(roles: Int[Array, "words"], lengths: int) -> Bool[Array, "words lengths"]:
     """The units that may be key phrases.
 
-    One holds a word of content, has no punctuation and no word such as *the* or *is* at either end, does not
-    start inside a contraction, and does not leave a negator standing before it. In *worth the ...* it takes the
-    noun too, which is part of the verdict and not what the verdict is about.
+    One lies within a sentence, holds a word of content, has no punctuation and no word such as *the* or *is* at either
+    end, does not start inside a contraction, and does not leave a negator standing before it. In *worth the ...* it
+    takes the noun too, which is part of the verdict and not what the verdict is about.
     """
     has = functools.partial(_has, roles)
     negated = has(NEGATOR, -1) | has(FILLER, -1) & (has(NEGATOR, -2) | has(FILLER, -2) & has(NEGATOR, -3))
     opens = ~(has(PUNCTUATION | CLITIC) | negated | _loose(roles))
     unfinished = has(GOVERNS) & has(FILLER, 1) & has(LINKING, 1) & has(CONTENT, 2)
     closes = ~semi_markov.over_units(has(PUNCTUATION | LINKING) | unfinished, lengths)
-    return opens[:, None] & closes & (semi_markov.summed_over_units(has(CONTENT).astype(jnp.float32), lengths) > 0)
+    held = semi_markov.summed_over_units(jnp.stack([has(CONTENT), has(STOP)], axis=1).astype(jnp.float32), lengths) > 0
+    return opens[:, None] & closes & held[..., 0] & ~held[..., 1]
 
 
 def _gains(

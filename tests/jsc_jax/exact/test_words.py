@@ -55,7 +55,7 @@ def test_what_may_be_a_key_phrase():
     words = READER.read(["it isn't very good , not ? :)"])
     spelled, mask = words.spell(), np.asarray(showable(words.roles, 4))
     found = {" ".join(spelled[first : first + extra + 1]) for first, extra in np.argwhere(mask) if first + extra < 9}
-    assert found == {"is n't very good", "not ? :)", ":)"}
+    assert found == {"is n't very good", ":)"}
     assert words.roles[2] & roles.CLITIC
 
 
