@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ from jsc_jax.exact.network import Network
 from jsc_jax.exact.predictions import Analysis, Prediction
 from jsc_jax.exact.segmenters import SEGMENTERS
 from jsc_jax.exact.vocabulary import Vocabulary
-from jsc_jax.exact.windows import FEW_WIDTHS, MANY_WIDTHS, Group, Windows
+from jsc_jax.exact.windows import FEW_WIDTHS, MANY_WIDTHS, Group, PaddedWords, Windows
 from jsc_jax.exact.words import WordReader, touched_words
 from phrasewise_core.encoders.transformer import Architecture
 from phrasewise_core.io import storage
@@ -32,6 +33,7 @@ KIND = "jsc-exact"
 _BATCH_CHARACTERS = 300_000
 _CELLS, _FEW_CELLS = 2048, 48
 _MANY_WINDOWS = 1500
+_MOST_THREADS = 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -117,13 +119,15 @@ class Model:
     def _analyses(self, texts: str | Iterable[str]) -> Iterator[tuple[list[str], Analysis]]:
         """Starts each batch on the device before it hands out the one before, so that neither waits for the other.
 
-        Threads would do worse, since the one that feeds the device would wait for Python's lock at every call.
+        On a CPU one program keeps little more than one core busy, and a thread's programs run in turn. So there a
+        few threads each run their own.
         """
-        waiting: list[tuple[list[str], Callable[[], Analysis]]] = []
-        for batch in _batches(texts):
-            earlier, waiting = waiting, [(batch, self._start(batch))]
-            yield from ((each, finish()) for each, finish in earlier)
-        yield from ((each, finish()) for each, finish in waiting)
+        with ThreadPoolExecutor(min(devices.core_count(), _MOST_THREADS)) as threads:
+            waiting: list[tuple[list[str], Callable[[], Analysis]]] = []
+            for batch in _batches(texts):
+                earlier, waiting = waiting, [(batch, self._start(batch, threads=threads if devices.on_cpu() else None))]
+                yield from ((each, finish()) for each, finish in earlier)
+            yield from ((each, finish()) for each, finish in waiting)
 
     def predict_marked(self, texts: Sequence[str], spans: Sequence[Sequence[Span]]) -> list[Prediction]:
         """Predicts with each of a text's spans as one unit of the given label. Spans must not overlap."""
@@ -161,6 +165,7 @@ class Model:
         plain: Sequence[Sequence[Span]] = (),
         with_marginals: bool = False,
         mesh: Mesh | None = None,
+        threads: Executor | None = None,
     ) -> Callable[[], Analysis]:
         """Hands `analyse`'s work to the device, and returns a function that waits for the result."""
         windows, allowed = self.cut(texts)
@@ -176,11 +181,18 @@ class Model:
         if mesh:
             params, padded = devices.place(params, mesh), (devices.place(each, mesh, 0) for each in padded)
         axis = np.array([labels.sign(name) for name in self.labels], np.float32)
-        pending = [read_windows(self.network, params, each, axis, self.threshold, with_marginals) for each in padded]
+
+        def read(words: PaddedWords) -> Reading:
+            return read_windows(self.network, params, words, axis, self.threshold, with_marginals)
+
+        if threads and count > _MANY_WINDOWS:
+            pending: Iterable[Reading] = threads.map(lambda words: jax.block_until_ready(read(words)), padded)
+        else:
+            pending = list(map(read, padded))
         return functools.partial(self._gather, windows, groups, pending, with_marginals)
 
     def _gather(
-        self, windows: Windows, groups: Sequence[Group], readings: Sequence[Reading], with_marginals: bool
+        self, windows: Windows, groups: Sequence[Group], readings: Iterable[Reading], with_marginals: bool
     ) -> Analysis:
         """Puts the readings of padded batches back into the order of the words."""
         words = len(windows.words.roles)

@@ -1,5 +1,6 @@
 """Running a command line: help, dispatch, signals and exit statuses, for all three programs."""
 
+import atexit
 import contextlib
 import gc
 import io
@@ -146,6 +147,7 @@ def main(program: str, commands: Mapping[str, Command], words: Sequence[str] | N
         with interrupts.never_lost(), versions.mismatch_explained():
             console.show_logs()
             gc.set_threshold(100_000)  # Imports and batches make many objects and few cycles.
+            atexit.register(gc.freeze)  # Searching them for cycles on the way out takes a tenth of a short run.
             if isinstance(sys.stdout, io.TextIOWrapper):
                 # Windows would otherwise turn the \r\n that ends a CSV row into \r\r\n.
                 sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")

@@ -90,8 +90,10 @@ def test_the_leanings_of_plain_windows_do_not_add_up_to_a_verdict(model):
     assert long.label == "neutral" and not any(score for unit in long.phrases for score in unit.scores.values())
 
 
-def test_batches_come_back_in_order(model, results, monkeypatch):
-    monkeypatch.setattr("jsc_jax.exact.model._BATCH_CHARACTERS", 200)
+@pytest.mark.parametrize("changes", [{}, {"_MANY_WINDOWS": 0, "MANY_WIDTHS": (48,)}])
+def test_batches_come_back_in_order_with_and_without_threads(model, results, monkeypatch, changes):
+    for name, value in (changes | {"_BATCH_CHARACTERS": 200}).items():
+        monkeypatch.setattr(f"jsc_jax.exact.model.{name}", value)
     texts = [found.text for found in results[:12]]
     assert [(each.text, keys(each)) for each in model.predict(texts)] == [(e.text, keys(e)) for e in results[:12]]
 
