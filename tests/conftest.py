@@ -32,6 +32,10 @@ SMALL = {
 if jaxlib.version.__version_info__ < (0, 11):
     os.environ.setdefault("XLA_FLAGS", "--xla_cpu_use_fusion_emitters=false")
 
+# Parallel workers fill the cores already, so XLA's own threads would only wait for each other.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("PJRT_NPROC", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
 settings.load_profile("seeded")
 
@@ -44,14 +48,25 @@ def _shared(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _isolated(_shared):
+def _isolated(_shared, tmp_path_factory):
     """Nothing reaches the user's cache, child processes import this checkout, and compiling is quick."""
     os.environ["PHRASEWISE_CACHE"] = str(_shared / "cache")
     os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
     jax.config.update("jax_disable_most_optimizations", True)
     devices.start("auto", catalogue.cache_dir() / "xla")
-    os.environ["PYTHONPATH"] = str(ROOT)
+    # Children see no PyTorch, as after a plain install. tensorboardX would spend seconds in each importing it.
+    hidden = tmp_path_factory.mktemp("hidden")
+    (hidden / "torch.py").write_text("raise ImportError('hidden from the tests')")
+    os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT), str(hidden)])
     os.environ.setdefault("PHRASEWISE_DATA", str(ROOT.parent / "shared" / "data"))
+
+
+@pytest.fixture
+def optimised():
+    """Turns the compiler's optimisations back on, for a test that spends longer running its programs than compiling."""
+    jax.config.update("jax_disable_most_optimizations", False)
+    yield
+    jax.config.update("jax_disable_most_optimizations", True)
 
 
 @pytest.fixture(scope="session")

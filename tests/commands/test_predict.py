@@ -50,6 +50,7 @@ def test_spelling_and_neighbours_change_nothing(program):
     assert [max(phrase.end for phrase in found[n].phrases) for n in (0, 2)] == [len(review) - 1, len(sentence)]
 
 
+@pytest.mark.usefixtures("optimised")
 def test_a_stream_reads_only_a_little_ahead(program):
     taken = itertools.count()
     stream = program.package.load().predict_stream("fine ." for _ in zip(range(10**6), taken, strict=False))

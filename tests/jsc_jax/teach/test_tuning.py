@@ -15,6 +15,7 @@ def rows(path, labels):
     return f"--train={path}"
 
 
+@pytest.mark.usefixtures("optimised")
 def test_labels_that_overturn_the_model_help_and_are_saved(run, taught, tmp_path):
     flags = [
         rows(tmp_path / "mine.csv", [("poor", "positive"), ("fine", "negative")] * 30),
@@ -28,6 +29,7 @@ def test_labels_that_overturn_the_model_help_and_are_saved(run, taught, tmp_path
     assert json.loads(run("phrasewise", "train", *flags, f"--init={taught}", *GENTLE).stdout) == found
 
 
+@pytest.mark.usefixtures("optimised")
 def test_no_row_is_judged_by_a_model_that_learned_from_it(run, taught, tmp_path):
     """Each label here can only be remembered, by a word that the model knows and that one text alone has."""
     words = ["soup", "film", "room", "the", "is", "today", "not", "good", "bad", "fine"]

@@ -51,6 +51,7 @@ def test_word_by_word_cannot_learn_that(toy, tmp_path):
     )
 
 
+@pytest.mark.usefixtures("optimised")
 def test_compilations_do_not_grow_with_the_data(toy, tmp_path):
     counts = []
     for copies in (1, 10):
@@ -83,7 +84,9 @@ def test_compilations_do_not_grow_with_the_data(toy, tmp_path):
     ],
     ids=["nbsvm", "vader", "pipeline2", "autoencoder", "gru"],
 )
-def test_each_kind_of_classifier_learns_the_sample(tmp_path, changes, floor):
+def test_each_kind_of_classifier_learns_the_sample(request, tmp_path, changes, floor):
+    if changes.get("network.kind") == "autoencoder":
+        request.getfixturevalue("optimised")
     config = jsc_jax.get_config(
         "", QUICK | {"data.classes": 2, "network.size": 16, "network.learning_rate": 0.01} | changes
     )
