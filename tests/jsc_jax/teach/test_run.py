@@ -46,7 +46,6 @@ def test_labels_and_spans_teach_the_label_the_phrase_and_its_target(taught):
     assert (phrase.text, phrase.label, phrase.target.text) == ("not bad", "positive", "soup")
 
 
-@pytest.mark.usefixtures("optimised")
 def test_sentence_labels_alone_teach_that_a_negation_is_one_unit(tiny, toy, tmp_path):
     """Without context, no sum of single words' scores can get this language right, so the cut must be learned."""
     data = {"data.train": toy("label")}
@@ -55,7 +54,6 @@ def test_sentence_labels_alone_teach_that_a_negation_is_one_unit(tiny, toy, tmp_
     assert train(tiny | data | {"segmenter": "words"}, tmp_path / "words")["dev"]["macro_f1"] < 0.85
 
 
-@pytest.mark.usefixtures("optimised")
 def test_spans_alone_teach_the_phrases(tiny, toy, tmp_path):
     assert train(tiny | {"data.train": toy("spans"), "data.classes": 2}, tmp_path)["dev"]["phrase_f1"] > 0.95
 

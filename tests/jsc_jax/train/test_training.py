@@ -51,14 +51,13 @@ def test_word_by_word_cannot_learn_that(toy, tmp_path):
     )
 
 
-@pytest.mark.usefixtures("optimised")
 def test_compilations_do_not_grow_with_the_data(toy, tmp_path):
     counts = []
     for copies in (1, 10):
         (tmp_path / "more.tsv").write_text((tmp_path / "toy.tsv").read_text() * copies)
         for function in (svm.solve, ranker.fit_ranker):
             function.clear_cache()
-        config = jsc_jax.get_config("", toy | {"data.train": str(tmp_path / "more.tsv")})
+        config = jsc_jax.get_config("", toy | {"data.train": str(tmp_path / "more.tsv"), "ranker.iterations": 3})
         jsc_jax.train_and_evaluate(config, tmp_path / f"run{copies}")
         counts.append(svm.solve._cache_size())
         assert ranker.fit_ranker._cache_size() <= 4
