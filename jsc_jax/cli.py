@@ -59,7 +59,7 @@ def pretrain(call: Call) -> None:
 def lexicon(call: Call) -> None:
     """Writes a model's words and phrases with their learned polarity."""
     from jsc_jax import load
-    from jsc_jax.learned_lexicon import learned_lexicon
+    from jsc_jax.beam.learned_lexicon import learned_lexicon
     from phrasewise_core.resources.lexicon import write_lexicon
 
     formats.choose(call.flags.output, ["tsv"])

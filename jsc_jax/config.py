@@ -7,14 +7,14 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from jsc_jax.classify.neural_classifiers import READERS
-from jsc_jax.classify.pipeline import RANKERS
-from jsc_jax.classify.svm_fitting import CLASSIFIERS
-from jsc_jax.exact import settings as exact_settings
+from jsc_jax.beam.classify.neural_classifiers import READERS
+from jsc_jax.beam.classify.pipeline import RANKERS
+from jsc_jax.beam.classify.svm_fitting import CLASSIFIERS
+from jsc_jax.beam.features.builtin import FEATURES, GROUPS, expand
+from jsc_jax.beam.segment.beam import MAX_BEAM
+from jsc_jax.exact import config as exact_settings
 from jsc_jax.exact.encoders import ENCODERS
 from jsc_jax.exact.segmenters import SEGMENTERS
-from jsc_jax.features.builtin import FEATURES, GROUPS, expand
-from jsc_jax.segment.beam import MAX_BEAM
 from phrasewise_core.runs import configuration
 from phrasewise_core.runs.configuration import POSITIVE, SHARE, one_of
 

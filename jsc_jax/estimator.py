@@ -10,12 +10,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
+from jsc_jax.beam.model import load
+from jsc_jax.beam.train.experiment import limited
+from jsc_jax.beam.train.run import train_on
 from jsc_jax.config import complete, get_config
-from jsc_jax.model import load
-from jsc_jax.teach import run as exact_run
-from jsc_jax.teach.experiment import Data
-from jsc_jax.train.experiment import limited
-from jsc_jax.train.run import train_on
+from jsc_jax.exact.train import run as exact_run
+from jsc_jax.exact.train.experiment import Data
 from jsc_jax.training import is_exact
 from phrasewise_core.data import datasets
 from phrasewise_core.data.examples import Examples

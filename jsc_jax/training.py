@@ -6,7 +6,7 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from jsc_jax.config import complete, get_config
-from jsc_jax.exact import settings
+from jsc_jax.exact import config as settings
 from jsc_jax.exact.model import KIND
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
@@ -35,10 +35,10 @@ def is_exact(config: ConfigDict) -> bool:
 def train_and_evaluate(config: ConfigDict, workdir: PathLike) -> dict[str, Any]:
     """Trains, or resumes, in `workdir`, and returns what `results.json` holds."""
     if is_exact(config := complete(config)):
-        from jsc_jax.teach import experiment, run
+        from jsc_jax.exact.train import experiment, run
 
         return run.train_on(config, experiment.load_data(config), workdir)
-    from jsc_jax.train import run as beam_run
+    from jsc_jax.beam.train import run as beam_run
 
     return beam_run.train_and_evaluate(config, workdir)
 
@@ -57,7 +57,7 @@ def distill(config: ConfigDict, teacher: str, corpus: str, workdir: PathLike) ->
     """
     if not is_exact(config := complete(config)):
         raise UserError("A student is an exact JSC. Add --config.segmenter=exact, or use --config=student.")
-    from jsc_jax.teach import distill as distilling
+    from jsc_jax.exact.train import distill as distilling
 
     return distilling.distill(config, teacher, corpus, workdir)
 
@@ -67,7 +67,7 @@ def tune(config: ConfigDict, workdir: PathLike) -> dict[str, Any]:
     if not config.init or storage.read_manifest(storage.locate(config.init))["kind"] != KIND:
         raise UserError("--init must name an exact JSC, such as english. Tune other models with jsc-jax or pesn-jax.")
     is_exact(config := complete(config))
-    from jsc_jax.teach import tuning
+    from jsc_jax.exact.train import tuning
 
     return tuning.tune(config, workdir)
 

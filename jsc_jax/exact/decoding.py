@@ -8,12 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from jsc_jax.exact import lattice
 from jsc_jax.exact import network as nets
+from jsc_jax.exact.lattice import FORBIDDEN
 from jsc_jax.exact.network import Network, Scores
 from jsc_jax.exact.windows import PaddedWords
 from jsc_jax.exact.words import CLITIC, CONTENT, FILLER, GOVERNS, LINKING, NEGATOR, PUNCTUATION, STOP
-from jsc_jax.segment import semi_markov
-from jsc_jax.segment.semi_markov import FORBIDDEN
 
 # Of cuts that mark the same words, these prefer the likelier units, and then the fewer.
 _UNIT_REWARD, _UNIT_COST = 0.3, 0.1
@@ -61,8 +61,8 @@ def showable(roles: Int[Array, "words"], lengths: int) -> Bool[Array, "words len
     negated = has(NEGATOR, -1) | has(FILLER, -1) & (has(NEGATOR, -2) | has(FILLER, -2) & has(NEGATOR, -3))
     opens = ~(has(PUNCTUATION | CLITIC) | negated | _loose(roles))
     unfinished = has(GOVERNS) & has(FILLER, 1) & has(LINKING, 1) & has(CONTENT, 2)
-    closes = ~semi_markov.over_units(has(PUNCTUATION | LINKING) | unfinished, lengths)
-    held = semi_markov.summed_over_units(jnp.stack([has(CONTENT), has(STOP)], axis=1).astype(jnp.float32), lengths) > 0
+    closes = ~lattice.over_units(has(PUNCTUATION | LINKING) | unfinished, lengths)
+    held = lattice.summed_over_units(jnp.stack([has(CONTENT), has(STOP)], axis=1).astype(jnp.float32), lengths) > 0
     return opens[:, None] & closes & held[..., 0] & ~held[..., 1]
 
 
@@ -78,15 +78,15 @@ def _gains(
     A window whose label has a sign, `verdict`, shows at least its best unit of that sign.
     """
     lengths, kinds = marginals.shape[1], np.array([-1, 1], np.float32)[None, None]
-    by_word = semi_markov.summed_over_words(marginals) - threshold
+    by_word = lattice.summed_over_words(marginals) - threshold
     # A word that cannot open a phrase must not draw in the one before it.
     by_word = jnp.where(_loose(words.roles)[:, None], jnp.minimum(by_word, 0), by_word)
-    gains = semi_markov.summed_over_units(by_word, lengths)
+    gains = lattice.summed_over_units(by_word, lengths)
     gains += _UNIT_REWARD * marginals - _UNIT_COST
     first, extra = jnp.indices(marginals.shape[:2], sparse=True)
     usable = showable(words.roles, lengths) & (first + extra < words.length)
     usable &= True if words.allowed is None else words.allowed[..., 1]
-    agrees = semi_markov.summed_over_units(polarity, lengths)[..., None] * kinds > _LEAST_SCORE
+    agrees = lattice.summed_over_units(polarity, lengths)[..., None] * kinds > _LEAST_SCORE
     gains = jnp.where(usable[..., None] & agrees, gains, FORBIDDEN)
     # Raising all by the same amount would favour long units, so the best is found by its probability.
     chances = jnp.where((kinds == verdict) & (gains > FORBIDDEN), gains / (extra + 1)[..., None], FORBIDDEN)
@@ -102,7 +102,7 @@ def _read_window(
     verdict = jnp.sign(axis[jnp.argmax(bias + evidence.sum(axis=0))])
     gains = _gains(marginals, (evidence * axis[None]).sum(axis=1), verdict, words, threshold)
     plain, signed = nets.plain_scores(words, network.lengths), gains.max(axis=-1)
-    cut = semi_markov.best_segmentation(jnp.maximum(plain, signed), words.length)
+    cut = lattice.best_segmentation(jnp.maximum(plain, signed), words.length)
     signs = jnp.where(signed > plain, jnp.where(gains[..., 1] > gains[..., 0], 1, -1), 0)
     sizes = (cut * jnp.arange(1, network.lengths + 1)[None]).sum(axis=1)
 
@@ -111,7 +111,7 @@ def _read_window(
     possible = (words.roles & CONTENT > 0)[None] & ((offsets < 0) | (offsets >= sizes[:, None]))
     start = nets.target_logits(scores.pointers, sizes - 1, possible).argmax(axis=1)
     # A target ends on a word of content, and before its phrase.
-    ends_well = semi_markov.over_units(words.roles & CONTENT > 0, nets.TARGET_WORDS)
+    ends_well = lattice.over_units(words.roles & CONTENT > 0, nets.TARGET_WORDS)
     size = jnp.append(jnp.where(ends_well, scores.pointers.lengths, FORBIDDEN).argmax(axis=1) + 1, 0)[start]
     size = jnp.where(start < places, jnp.minimum(size, places - start), size)
     found = sizes, (cut * signs).sum(axis=1), start - places, size

@@ -11,9 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
+from jsc_jax.exact import lattice
+from jsc_jax.exact.lattice import FORBIDDEN
 from jsc_jax.exact.windows import PaddedWords
-from jsc_jax.segment import semi_markov
-from jsc_jax.segment.semi_markov import FORBIDDEN
 
 TARGET_WORDS = 4
 _STRONGEST = 10.0  # The most that one unit adds to a logit.
@@ -71,8 +71,8 @@ class Network(nn.Module):
         first, last, inner, ranks, *pointers = jnp.split(
             projected(drop(self.encoder(words.pieces, drop))), np.cumsum(sizes)[:-1], axis=-1
         )
-        ends = jax.vmap(semi_markov.over_units, (0, None))
-        sums = jax.vmap(semi_markov.summed_over_units, (0, None))
+        ends = jax.vmap(lattice.over_units, (0, None))
+        sums = jax.vmap(lattice.summed_over_units, (0, None))
         by_length = self.param("by_length", nn.initializers.zeros, (self.lengths, self.unit_size), jnp.float32)
         units = nn.relu(
             first[:, :, None] + ends(last, self.lengths) + sums(inner, self.lengths) + by_length[None, None]
@@ -105,7 +105,7 @@ def signed_marginals(
         if words.allowed is not None:
             ranks = jnp.where(words.allowed[..., 1:], ranks, FORBIDDEN)
         any_kind = jnp.logaddexp(plain_scores(words, ranks.shape[1]), jnp.logaddexp(ranks[..., 0], ranks[..., 1]))
-        return semi_markov.log_partition(any_kind, words.length)
+        return lattice.log_partition(any_kind, words.length)
 
     return jax.value_and_grad(total)(ranks)
 
@@ -122,7 +122,7 @@ def word_evidence(
     kinds = np.array(support, np.float32).T[:, None, None]
     chance = marginals[..., :1] * kinds[0] + marginals[..., 1:] * kinds[1]
     sizes = jnp.arange(1, marginals.shape[1] + 1, dtype=jnp.float32)
-    return semi_markov.summed_over_words(chance * strengths / sizes[None, :, None])
+    return lattice.summed_over_words(chance * strengths / sizes[None, :, None])
 
 
 def target_logits(

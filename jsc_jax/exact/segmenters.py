@@ -70,8 +70,8 @@ def _phrase_table(vectors: str) -> Any:
 
 def _beam_units(windows: Windows, lengths: int, vectors: str, width: int, kept: int) -> Units:
     """The units of each text's first `kept` candidates in the paper's beam search."""
-    from jsc_jax.segment.beam import beam_search
-    from jsc_jax.segment.lattice import Lattice
+    from jsc_jax.beam.segment.beam import beam_search
+    from jsc_jax.beam.segment.lattice import Lattice
     from phrasewise_core.pretrain.phrase_table import MAX_PHRASE_WORDS
     from phrasewise_core.text.token_arrays import Texts
 

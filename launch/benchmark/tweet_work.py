@@ -15,10 +15,10 @@ from scipy import optimize, sparse, special
 from sklearn.svm import LinearSVC
 
 from jsc_jax import get_config
-from jsc_jax.features.pooling import dense_rows
-from jsc_jax.train.experiment import Ingredients, load_splits
-from jsc_jax.train.padded_candidates import pad_batch
-from jsc_jax.train.rounds import Joint
+from jsc_jax.beam.features.pooling import dense_rows
+from jsc_jax.beam.train.experiment import Ingredients, load_splits
+from jsc_jax.beam.train.padded_candidates import pad_batch
+from jsc_jax.beam.train.rounds import Joint
 from launch.benchmark.timing import Timing, repeat, run, whole_process
 from phrasewise_core.data.corpora import read_corpus
 from phrasewise_core.nn import devices

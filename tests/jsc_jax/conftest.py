@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from jsc_jax.features.resources import Knowledge
+from jsc_jax.beam.features.resources import Knowledge
 from phrasewise_core.resources.lexicon import Entry, Lexicon
 from phrasewise_core.resources.vectors import Vectors
 

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 from jax import export
 
-from jsc_jax.classify import network, svm
-from jsc_jax.classify.neural_classifiers import READERS, Units
-from jsc_jax.classify.svm_arrays import Design
-from jsc_jax.features.pooling import pool_batch
-from jsc_jax.segment.padded_beam import best_cuts_of_batch
-from jsc_jax.segment.ranker import PaddedCandidates, fit_ranker
-from jsc_jax.train import network_training
+from jsc_jax.beam.classify import network, svm
+from jsc_jax.beam.classify.neural_classifiers import READERS, Units
+from jsc_jax.beam.classify.svm_arrays import Design
+from jsc_jax.beam.features.pooling import pool_batch
+from jsc_jax.beam.segment.padded_beam import best_cuts_of_batch
+from jsc_jax.beam.segment.ranker import PaddedCandidates, fit_ranker
+from jsc_jax.beam.train import network_training
 from phrasewise_core.nn import devices
 from phrasewise_core.pretrain import sswe
 

@@ -1,0 +1,189 @@
+"""The beam search of §4.1, which proposes a few ways to cut each text into units. Each is called a candidate."""
+
+import dataclasses
+import functools
+import itertools
+
+import jax
+import numpy as np
+from jaxtyping import Bool, Int
+
+from jsc_jax.beam.segment.lattice import Lattice
+from jsc_jax.beam.segment.padded_beam import best_cuts_of_batch
+from phrasewise_core.nn import devices
+from phrasewise_core.pretrain.phrase_table import MAX_PHRASE_WORDS
+from phrasewise_core.text import ragged
+
+# A beam entry is one sortable number: its count of units, its last unit's extra words, and its prefix's rank.
+_RANK_BITS, _SIZE_BITS = 9, 3
+_COUNT_SHIFT = _RANK_BITS + _SIZE_BITS
+_UNREACHED = 1 << 30
+MAX_BEAM = 1 << _RANK_BITS
+_LONG = 1024
+_PADDED_CELLS = 1 << 16
+
+
+@dataclasses.dataclass(frozen=True)
+class Candidates:
+    """The candidates of a batch of texts, stored end to end in the order of their texts.
+
+    Attributes:
+      lattice: The units that the texts can be cut into.
+      texts: The text that each candidate cuts.
+      counts: How many units each has.
+      cells: All their units in order, each as its place in the lattice's flattened `units`:
+        `5 * first token + words - 1`.
+    """
+
+    lattice: Lattice
+    texts: Int[np.ndarray, "candidates"]
+    counts: Int[np.ndarray, "candidates"]
+    cells: Int[np.ndarray, "cells"]
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @functools.cached_property
+    def starts(self) -> Int[np.ndarray, "candidates"]:
+        """Where each candidate begins in `cells` and `units`."""
+        return ragged.starts(self.counts)
+
+    @functools.cached_property
+    def units(self) -> Int[np.ndarray, "cells"]:
+        """For each of `cells`, the number of that distinct unit in the lattice."""
+        return self.lattice.units.take(self.cells)
+
+    @functools.cached_property
+    def long(self) -> Bool[np.ndarray, "candidates"]:
+        """Marks the candidates with so many units that the host is quicker to pool each by itself."""
+        return self.counts > _LONG
+
+    @functools.cached_property
+    def steps(self) -> tuple[Int[np.ndarray, "candidates"], list[Int[np.ndarray, "running"]]]:
+        """The layout in which the host pools all but the `long` candidates at once, a unit at a time.
+
+        Returns:
+          Each candidate's place when the longest come first. Then, in that order, the last unit of every candidate,
+          the last but one of those that have two, and so on.
+        """
+        order, running = _longest_first(self.counts * ~self.long)
+        last = (self.starts + self.counts - 1)[order]
+        place = np.empty_like(order)
+        place[order] = np.arange(len(order))
+        return place, [self.units.take(last[:count] - step) for step, count in enumerate(running)]
+
+    @functools.cached_property
+    def padded(self) -> list[tuple[Int[np.ndarray, "rows"], Int[jax.Array, "height width"], Int[jax.Array, "height"]]]:
+        """The layout in which a device pools: groups of like length, as their numbers, padded units and counts."""
+        groups = []
+        for rows, height, width in ragged.length_batches(self.counts, _PADDED_CELLS):
+            units = ragged.pad_ragged(self.units, self.starts[rows], self.counts[rows], height, width)
+            groups.append((rows, jax.device_put(units), jax.device_put(ragged.pad_rows(self.counts[rows], height))))
+        return groups
+
+    def grid(self, width: int) -> Int[np.ndarray, "texts width"]:
+        """The numbers of each text's candidates, padded with -1."""
+        counts = np.bincount(self.texts, minlength=len(self.lattice.texts.lengths))
+        return np.where(np.arange(width) < counts[:, None], ragged.starts(counts)[:, None] + np.arange(width), -1)
+
+    def select(self, rows: Int[np.ndarray, "kept"]) -> "Candidates":
+        """Only the candidates of these numbers, in this order."""
+        cells = self.cells.take(ragged.ranges(self.starts[rows], self.counts[rows]))
+        return Candidates(self.lattice, self.texts[rows], self.counts[rows], cells)
+
+
+def pick_one(grid: Int[np.ndarray, "texts width"], random: np.random.Generator) -> Int[np.ndarray, "texts"]:
+    """A random candidate from each row of a `Candidates.grid`."""
+    return grid[np.arange(len(grid)), random.integers((grid >= 0).sum(axis=1))]
+
+
+def _longest_first(lengths: Int[np.ndarray, "rows"]) -> tuple[Int[np.ndarray, "rows"], list[int]]:
+    """The rows from longest to shortest, and how many are longer than 0, 1, 2 and so on."""
+    # Lengths fit the 16 bits that NumPy sorts fastest.
+    order = np.argsort(~lengths.astype(np.uint16), kind="stable")
+    return order, (len(lengths) - np.cumsum(np.bincount(lengths))[:-1]).tolist()
+
+
+def _unit_ends(lattice: Lattice) -> Bool[np.ndarray, "sizes tokens"]:
+    """`[k, t]` is true if a unit of `k + 1` words ends at token `t`."""
+    return np.stack([np.roll(lattice.units[:, extra] >= 0, extra) for extra in range(MAX_PHRASE_WORDS)])
+
+
+def _fill_beams(lattice: Lattice, width: int) -> Int[np.ndarray, "tokens+1 width"]:
+    """Row `t + 1` holds the best cuts of a text as far as token `t`. Row 0 is the empty prefix."""
+    lengths, ranks = lattice.texts.lengths, np.arange(width, dtype=np.int32)
+    beams = np.full((len(lattice.units) + 1, width), _UNREACHED, np.int32)
+    beams[0, 0] = 0
+    ends_phrase, (order, running) = _unit_ends(lattice), _longest_first(lengths)
+    extras, tokens = np.nonzero(ends_phrase[1:])
+    needed = np.zeros((len(running), MAX_PHRASE_WORDS - 1), bool)
+    needed[ragged.positions(lengths)[tokens], extras] = True
+    first = ragged.starts(lengths)[order]
+
+    def extended(last: Int[np.ndarray, "n"], extra: int, position: int) -> Int[np.ndarray, "n width"]:
+        prefixes = beams.take((last - extra) * (position > extra), axis=0)
+        return (prefixes & (-1 << _COUNT_SHIFT)) + (ranks + (1 << _COUNT_SHIFT) + (extra << _RANK_BITS))
+
+    for position, (count, sizes) in enumerate(zip(running, needed.tolist(), strict=True)):
+        last = first[:count] + position
+        best = extended(last, 0, position)
+        for extra in itertools.compress(range(1, MAX_PHRASE_WORDS), sizes):
+            rows = np.flatnonzero(ends_phrase[extra][last])
+            rivals = np.concatenate([best[rows], extended(last[rows], extra, position)], axis=1)
+            best[rows] = np.sort(rivals, axis=1)[:, :width]
+        beams[last + 1] = best
+    return beams
+
+
+def beam_search(lattice: Lattice, width: int) -> Candidates:
+    """Finds each text's cuts with the fewest units: in NumPy on a CPU, and otherwise on the accelerator.
+
+    Args:
+      lattice: The units that a batch of texts can be cut into.
+      width: The most candidates for one text, the paper's N.
+
+    Returns:
+      Each text's candidates, the last of which is always word by word. Of two with as many units, the one whose last
+      unit is shorter comes first, and so on leftwards.
+    """
+    return (search_on_host if devices.on_cpu() else search_on_device)(lattice, width)
+
+
+def search_on_device(lattice: Lattice, width: int) -> Candidates:
+    """The equal of `search_on_host`, on padded batches of a few shapes."""
+    lengths, ends = lattice.texts.lengths, _unit_ends(lattice).T
+    first, counts, found = ragged.starts(lengths), np.zeros((len(lengths), width), np.int64), []
+    for rows, height, words in ragged.length_batches(lengths, _PADDED_CELLS):
+        padded = ragged.pad_ragged(ends, first[rows], lengths[rows], height, words)
+        found.append((rows, best_cuts_of_batch(padded, ragged.pad_rows(lengths[rows], height), width)))
+    found = [(rows, np.asarray(sizes)[: len(rows)]) for rows, sizes in found]
+    for rows, sizes in found:
+        counts[rows] = np.count_nonzero(sizes, axis=2)
+    starts, cells = ragged.starts(counts.ravel()).reshape(counts.shape), np.empty(counts.sum(), np.int32)
+    for rows, sizes in found:
+        texts, _, last = np.nonzero(sizes)
+        extra, places = sizes[sizes > 0] - 1, ragged.ranges(starts[rows].ravel(), counts[rows].ravel())
+        cells[places] = (first[rows][texts] + last - extra) * MAX_PHRASE_WORDS + extra
+    real = (counts > 0) | (np.arange(width) == 0)  # An empty text has one candidate, without units.
+    return Candidates(lattice, np.nonzero(real)[0], counts[real], cells)
+
+
+def search_on_host(lattice: Lattice, width: int) -> Candidates:
+    """`beam_search` without padding: all texts advance together, a word at a time."""
+    lengths, beams = lattice.texts.lengths, _fill_beams(lattice, width)
+    ends = np.cumsum(lengths)
+    final = beams[ends * (lengths > 0)]
+    texts, ranks = np.nonzero(final < _UNREACHED)
+    by_word = np.append(texts[1:] != texts[:-1], True)[: len(texts)]
+    counts = np.where(by_word, lengths[texts], final[texts, ranks] >> _COUNT_SHIFT)
+    starts, cells = ragged.starts(counts), np.empty(counts.sum(), np.int32)
+    cells[ragged.ranges(starts[by_word], lengths)] = np.arange(len(lattice.units)) * MAX_PHRASE_WORDS
+
+    order, running = _longest_first(counts * ~by_word)
+    end, rank, last = ends[texts[order]], ranks[order], (starts + counts - 1)[order]
+    for step, count in enumerate(running):
+        entry = beams.take(end[:count] * width + rank[:count])
+        extra, rank = (entry >> _RANK_BITS) & ((1 << _SIZE_BITS) - 1), entry & (MAX_BEAM - 1)
+        end = end[:count] - (extra + 1)
+        cells[last[:count] - step] = end * MAX_PHRASE_WORDS + extra
+    return Candidates(lattice, texts, counts, cells)
