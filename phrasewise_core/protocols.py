@@ -12,13 +12,15 @@ from jaxtyping import Float
 class Span(NamedTuple):
     """A stretch of a text, in code points, that someone marked `negative`, `neutral` or `positive`.
 
-    `target` is the start and end of what it is about, where that was marked too.
+    `target` is the start and end of what it is about, and `category` the kind of thing that is, such as
+    `food#quality`, where those were marked too.
     """
 
     start: int
     end: int
     label: str
     target: tuple[int, int] | None = None
+    category: str = ""
 
 
 @dataclasses.dataclass(frozen=True, slots=True)

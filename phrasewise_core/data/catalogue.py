@@ -44,12 +44,14 @@ class Source:
       files: The files that are read.
       instead: What to download in its place, if it has no public copy.
       originals: Published files that are needed only to make `files`.
+      repacked: The path of a table that is read if the published archive is not in the data directory.
     """
 
     terms: str
     files: tuple[File, ...]
     instead: str = ""
     originals: tuple[File, ...] = ()
+    repacked: str = ""
 
 
 @functools.cache
@@ -85,10 +87,12 @@ def paths(name: str) -> list[Path]:
     found = [data_dir() / file.path for file in source.files]
     for path in found:
         if not path.is_file():
+            if source.repacked and (data_dir() / source.repacked).is_file():
+                return [data_dir() / source.repacked]
             remedy = (
                 f"It cannot be downloaded: run `download {source.instead}` and name that in the config"
                 if source.instead
-                else f"Run `jsc-jax download {name}` (or `pesn-jax download {name}`)"
+                else f"Run `phrasewise download {name}`"
             )
             raise UserError(f"{path} is missing. {remedy}, or point --data_dir at a folder that has it.")
     return found

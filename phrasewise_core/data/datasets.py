@@ -20,7 +20,7 @@ from phrasewise_core.text.seeds import strip_seeds
 SAMPLE = Path(__file__).parent / "sample"
 SPLITS = ("train", "dev", "test")
 
-_SPLIT_FILES = ("sst", "semeval2013", "phrases-tweets", "phrases-restaurants")
+_STAR_LABELS = {1: "negative", 2: "negative", 3: "neutral", 4: "positive", 5: "positive"}
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _ESCAPE = re.compile("|".join([*_BRACKETS, r"\\[/*]"]))
 
@@ -40,12 +40,23 @@ def detokenise(text: str) -> str:
     return re.sub(r" (n't|'(?:s|re|ve|ll|d|m))\b", r"\1", text.replace(" n 't", " n't"))
 
 
+def splits_of(source: str) -> list[str]:
+    """The splits that a source has a file for. Empty for a source without splits and for an unknown name."""
+    files = catalogue.sources()[source].files if source in catalogue.sources() else ()
+    return [stem for file in files if (stem := Path(file.path).stem) in SPLITS]
+
+
 def split_file(name: str) -> Path | None:
     """The file behind a name such as `sst:dev`, or None for any other name."""
     source, _, split = name.partition(":")
-    if source in _SPLIT_FILES and split in SPLITS:
-        return catalogue.paths(source)[SPLITS.index(split)]
-    return None
+    splits = splits_of(source)
+    return catalogue.paths(source)[splits.index(split)] if split in splits else None
+
+
+def read_stars(name: str) -> list[tuple[str, int]]:
+    """Each review of a set such as `stars-home`, with the one to five stars that its writer gave."""
+    rows = (line.split("\t", 1) for number, line in read_lines(catalogue.paths(name)[0]) if number > 1)
+    return [(text, int(stars)) for stars, text in rows]
 
 
 def load_examples(name: str, options: TableOptions, marked: bool = False) -> Examples:
@@ -82,11 +93,15 @@ def _named_examples(name: str, marked: bool) -> Examples | None:
     if name == "semeval2016":
         first, *rest = (read_examples(path, TableOptions()) for path in catalogue.paths(name))
         return sum(rest, first)
+    if name.startswith("stars-") and name in catalogue.sources():
+        return _numbered(name, [(text, _STAR_LABELS[stars]) for text, stars in read_stars(name)])
     if name in CORPORA:
         rows = [(strip_seeds(text), "positive" if sign > 0 else "negative") for text, sign in read_corpus(name) if sign]
         return _numbered(name, rows)
-    if source in (*_SPLIT_FILES, "products") and not Path(name).is_file():
-        raise UserError(f"{name} is neither a file nor a split. Write {source}:train, {source}:dev or {source}:test.")
+    splits = SPLITS if source == "products" else splits_of(source)
+    if splits and not Path(name).is_file():
+        *others, last = (f"{source}:{split}" for split in splits)
+        raise UserError(f"{name} is neither a file nor a split. Write {', '.join(others)} or {last}.")
     return read_examples(SAMPLE / "texts.tsv", TableOptions()) if name == "sample" else None
 
 

@@ -47,7 +47,7 @@ def parse_spans(cell: str, text: str, place: str) -> tuple[Span, ...] | None:
                 "Label it negative, neutral or positive."
             )
         target = None if entry.get("target") is None else _offsets(entry["target"], text, place, "target")
-        spans.append(Span(start, end, label.removeprefix("very "), target))
+        spans.append(Span(start, end, label.removeprefix("very "), target, str(entry.get("category") or "")))
     return tuple(spans)
 
 

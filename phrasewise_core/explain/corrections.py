@@ -55,7 +55,7 @@ def _overruled(whole: Prediction, rest: Prediction, spans: Sequence[Span]) -> Pr
     """Corrects the prediction for a `whole` text, given the one for its `rest` without the listed phrases."""
     text, probabilities = whole.text, _shifted(rest.probabilities, spans)
     phrases = [phrase for phrase in rest.key_phrases if text[phrase.start : phrase.end] == phrase.text]
-    for start, end, label, _ in spans:
+    for start, end, label, *_ in spans:
         if label != "neutral":
             phrases.append(KeyPhrase(text[start:end], start, end, label, STRENGTH * labels.sign(label)))
     corrected = copy.copy(whole)
