@@ -19,8 +19,9 @@ from pesn_jax.train.step import Settings, State, Trainer, with_frozen
 from phrasewise_core.io.console import log
 from phrasewise_core.io.files import PathLike
 from phrasewise_core.nn import devices
+from phrasewise_core.runs.fit import check_finite
 from phrasewise_core.runs.metrics import Outcomes
-from phrasewise_core.runs.workdir import Run, check_finite
+from phrasewise_core.runs.workdir import Run
 
 # Runs that differ only in these keys have the same shapes, and can train at once.
 SHAPELESS_KEYS = ("seed", "optimiser.learning_rate", "encoder.learning_rate", "root_weight", "dropout.", "penalty.")

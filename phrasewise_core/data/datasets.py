@@ -1,10 +1,13 @@
 """Labelled data by name: the benchmarks, the corpora and the shipped sample."""
 
 import dataclasses
+import difflib
 import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+
+import numpy as np
 
 from phrasewise_core.data import catalogue
 from phrasewise_core.data.corpora import CORPORA, read_corpus
@@ -14,7 +17,7 @@ from phrasewise_core.errors import UserError
 from phrasewise_core.io.console import log
 from phrasewise_core.io.files import read_lines
 from phrasewise_core.io.paths import joined_names
-from phrasewise_core.text.labels import FIVE, name_labels
+from phrasewise_core.text.labels import FIVE, fold, name_labels
 from phrasewise_core.text.seeds import strip_seeds
 
 SAMPLE = Path(__file__).parent / "sample"
@@ -130,6 +133,30 @@ def split_examples(
         held = {"dev": dataclasses.replace(train.keep(mask), skipped=Counter()), **held}
         train = train.keep(~mask)
     return {"train": train, **held}
+
+
+def limited(examples: Examples, limits: Sequence[str], seed: int) -> Examples:
+    """Applies `data.limit`: a random sample with at most so many texts of a class.
+
+    Args:
+      examples: The training split.
+      limits: Each is `LABEL:COUNT`. A label that the split lacks is refused.
+      seed: Draws the sample.
+    """
+    kept, random = np.ones(len(examples), bool), np.random.default_rng(seed)
+    names = {fold(name): name for name in set(examples.labels) if name}
+    for name, _, count in (limit.rpartition(":") for limit in limits):
+        if label := names.get(fold(name)):
+            kept[random.permutation(np.flatnonzero(np.array(examples.labels) == label))[int(count) :]] = False
+        else:
+            nearest = [names[each] for each in difflib.get_close_matches(fold(name), names, 1, 0)]
+            remedy = f"Did you mean {nearest[0]}?" if nearest else "Leave it out."
+            raise UserError(f"config.data.limit: the data has no class {name}. {remedy}")
+    if kept.all():
+        return examples
+    if len(set((sample := examples.keep(kept)).labels)) < 2:
+        raise UserError(f"config.data.limit={','.join(limits)} leaves fewer than two classes. Raise the counts.")
+    return sample
 
 
 def _numbered(name: str, rows: list[tuple[str, str]]) -> Examples:

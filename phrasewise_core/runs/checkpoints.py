@@ -2,7 +2,6 @@
 
 import json
 import logging
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +32,6 @@ class Checkpoints:
         alone = orbax.options.MultiprocessingOptions(primary_host=here, active_processes={here})
         if writes:
             folder.mkdir(exist_ok=True)
-            shutil.rmtree(folder / "partial", ignore_errors=True)  # What a killed run of release 0.1.0 leaves.
         options = orbax.CheckpointManagerOptions(
             max_to_keep=_KEPT,
             create=False,
@@ -42,8 +40,9 @@ class Checkpoints:
             save_root_metadata=False,
             multiprocessing_options=alone,
         )
-        # Weights hardly compress, so trying only costs time.
-        handler = orbax.PyTreeCheckpointHandler(use_compression=False, multiprocessing_options=alone)
+        # Weights hardly compress, so trying only costs time. OCDBT finds its files by a pattern that includes the
+        # folder's path, so under a name such as `Reviews [2024]` it writes checkpoints that cannot be read.
+        handler = orbax.PyTreeCheckpointHandler(use_compression=False, use_ocdbt=False, multiprocessing_options=alone)
         self._folder = folder
         self._manager = orbax.CheckpointManager(folder, options=options, item_handlers=handler)
         self._reader = orbax.Checkpointer(handler, multiprocessing_options=alone)
@@ -57,18 +56,36 @@ class Checkpoints:
         Returns:
           The state as NumPy arrays and the log, or `like` and an empty log if there is no checkpoint.
         """
-        if (step := self._manager.latest_step()) is None:
+        saved, history = self._read()
+        if not history:
             return like, []
-        path, (leaves, structure) = self._folder / str(step), jax.tree.flatten(like)
+        leaves, structure = jax.tree.flatten(like)
+        stored = [saved[number] if np.size(leaf) else leaf for number, leaf in enumerate(leaves)]
+        return jax.tree.unflatten(structure, stored), history
+
+    def last_part(self, like: Any) -> tuple[Any, History]:
+        """Like `latest`, for a tree that ends the state, whatever comes before it. None if its shapes are not there."""
+        saved, history = self._read()
+        leaves, structure = jax.tree.flatten(like)
+        shapes = [np.shape(leaf) for leaf in leaves if np.size(leaf)]
+        arrays = [saved[number] for number in sorted(saved)[-len(shapes) :]]
+        if [array.shape for array in arrays] != shapes:
+            return None, history
+        return jax.tree.unflatten(structure, [arrays.pop(0) if np.size(leaf) else leaf for leaf in leaves]), history
+
+    def _read(self) -> tuple[dict[int, np.ndarray], History]:
+        """The last checkpoint's arrays by their numbers, and its log."""
+        if (step := self._manager.latest_step()) is None:
+            return {}, []
+        path = self._folder / str(step)
         try:
             with interrupts.postponed():
-                # Release 0.1.0 keeps the arrays in the step's own folder, where the manager has them one level down.
+                # The earliest checkpoints have the arrays in the step's own folder, and the manager one level down.
                 saved = self._reader.restore(path) if (path / "_METADATA").exists() else self._manager.restore(step)
-            history = json.loads(np.asarray(saved["history"]).tobytes())
-            stored = [saved[str(number)] if np.size(leaf) else leaf for number, leaf in enumerate(leaves)]
+            history = json.loads(np.asarray(saved.pop("history")).tobytes())
         except Exception as error:  # Orbax and its storage layer raise many kinds.
             raise UserError(f"{path} is damaged. Delete it to resume from the one before.") from error
-        return jax.tree.unflatten(structure, devices.to_host(stored)), history
+        return devices.to_host({int(number): array for number, array in saved.items()}), history
 
     def save(self, state: Any, history: History) -> None:
         """Writes checkpoint number `len(history)`, whole or not at all, and then deletes the oldest."""

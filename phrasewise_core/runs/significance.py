@@ -1,4 +1,4 @@
-"""Whether the gap between two settings is more than luck: a paired bootstrap over texts and seeds."""
+"""Whether the gap between two settings or models is more than luck: a paired bootstrap over texts and seeds."""
 
 from collections.abc import Callable, Sequence
 
@@ -38,25 +38,36 @@ def compare(name: str, ours: Sequence[Outcomes], theirs: Sequence[Outcomes], cla
 
 
 def paired_p_value(ours: Sequence[Outcomes], theirs: Sequence[Outcomes], metric: Metric, classes: int) -> float:
-    """The two-sided p-value of the gap between two settings' mean scores, given one `Outcomes` for each seed.
-
-    Both settings are scored on the same resampled texts, and each resamples its own seeds, so luck
-    of either kind counts against the gap.
-    """
-    random = np.random.default_rng(0)
-    texts = max(int(found.text.max(initial=0)) for found in [*ours, *theirs]) + 1
-    weights = random.multinomial(texts, np.full(texts, 1 / texts), _RESAMPLES).astype(np.float32)
-
-    def resampled(seeds: Sequence[Outcomes]) -> Float[np.ndarray, "resamples"]:
-        scores = []
-        for found in seeds:
-            cells = np.bincount(
-                (found.text * classes + found.gold) * classes + found.predicted, minlength=texts * classes**2
-            )
-            scores.append(metric((weights @ cells.reshape(texts, -1).astype(np.float32)).reshape(-1, classes, classes)))
-        return np.take_along_axis(np.array(scores), random.integers(len(seeds), size=(len(seeds), _RESAMPLES)), 0).mean(
-            axis=0
-        )
-
-    gaps = resampled(ours) - resampled(theirs)
+    """The two-sided p-value of the gap between two settings' mean scores, given one `Outcomes` for each seed."""
+    gaps = _resampled_gaps(ours, theirs, metric, classes)
     return min(1.0, 2 * (int(min((gaps <= 1e-9).sum(), (gaps >= -1e-9).sum())) + 1) / (_RESAMPLES + 1))
+
+
+def paired_interval(ours: Outcomes, theirs: Outcomes, metric: Metric, classes: int) -> tuple[float, float]:
+    """The 95% interval of one model's score less another's on the same texts."""
+    low, high = np.quantile(_resampled_gaps([ours], [theirs], metric, classes), [0.025, 0.975]).tolist()
+    return low, high
+
+
+def _resampled_gaps(
+    ours: Sequence[Outcomes], theirs: Sequence[Outcomes], metric: Metric, classes: int
+) -> Float[np.ndarray, "resamples"]:
+    """The gap between two sides' mean scores, on each resample.
+
+    Both sides are scored on the same resampled texts, and each resamples its own seeds, so luck of either kind
+    counts against the gap.
+    """
+    random, runs = np.random.default_rng(0), [*ours, *theirs]
+    texts = max(int(run.text.max(initial=0)) for run in runs) + 1
+    counts = np.zeros((texts, len(runs), classes, classes), np.float32)
+    for place, run in enumerate(runs):
+        np.add.at(counts[:, place], run, 1)
+    # Texts with the same counts are drawn as one kind, so that memory does not grow with their number.
+    kinds, sizes = np.unique(counts.reshape(texts, -1), axis=0, return_counts=True)
+    drawn = random.multinomial(texts, sizes / texts, _RESAMPLES).astype(np.float32)
+    scores = metric((drawn @ kinds).reshape(_RESAMPLES, *counts.shape[1:]).astype(np.float64))
+    first, second = (
+        np.take_along_axis(side, random.integers(side.shape[1], size=side.shape), 1).mean(axis=1)
+        for side in np.split(scores, [len(ours)], axis=1)
+    )
+    return first - second

@@ -1,13 +1,13 @@
 """A training run in its workdir, the folder that holds its checkpoints, logs, model and results."""
 
 import contextlib
+import functools
 import importlib.metadata
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import jax
 import numpy as np
 import safetensors.numpy
 from ml_collections import ConfigDict
@@ -21,6 +21,9 @@ from phrasewise_core.io.paths import require_local
 from phrasewise_core.nn import devices
 from phrasewise_core.runs import identity
 from phrasewise_core.runs.metrics import Outcomes
+
+if TYPE_CHECKING:
+    from phrasewise_core.runs.checkpoints import Checkpoints
 
 OUTCOMES = "outcomes.safetensors"
 
@@ -42,23 +45,13 @@ def locked(folder: Path) -> Iterator[None]:
 class Run:
     """A training run that can be stopped at any moment and resumed. A step is an epoch or a round.
 
-    ```python
-    with Run(workdir, config, hashes) as run:
-        if results := run.finished(config.epochs):
-            return results
-        state = run.restore(first_state)
-        while len(run.history) < config.epochs:
-            state, line = train_one_epoch(state)
-            run.record(state, line)
-        if run.writes:
-            model_of(state).save(run.folder / "model")
-        return run.finish(results, outcomes)
-    ```
+    `fit` drives it. Entering it locks the folder, and checks that the folder is new or holds this very run.
 
     Attributes:
       folder: The workdir.
       history: A line of the log for each step so far.
       writes: Whether this process writes. With several hosts, all read the workdir and the first alone writes.
+      other_version: Whether another version of phrasewise began the run.
     """
 
     def __init__(
@@ -68,7 +61,7 @@ class Run:
         require_local(workdir, "--workdir")
         self.folder = Path(workdir).absolute()
         self.history: list[dict[str, Any]] = []
-        self.writes = devices.leads()
+        self.writes, self.other_version = devices.leads(), False
         self._config, self._hashes, self._defaults = config, dict(hashes), defaults or ConfigDict()
         self._stack = contextlib.ExitStack()
 
@@ -76,7 +69,7 @@ class Run:
         with contextlib.ExitStack() as stack:
             if self.writes:
                 stack.enter_context(locked(self.folder))
-            identity.claim(self.folder, self._config, self._hashes, self._defaults, self.writes)
+            self.other_version = identity.claim(self.folder, self._config, self._hashes, self._defaults, self.writes)
             if self.writes:
                 for leftover in [*self.folder.glob(".*.partial"), *self.folder.glob("model/.*.partial")]:
                     leftover.unlink()  # Of a process that was killed while it wrote.
@@ -105,15 +98,23 @@ class Run:
         log.info(f"{self.folder} is already finished.")
         return results
 
+    @functools.cached_property
+    def _checkpoints(self) -> "Checkpoints":
+        with versions.mismatch_explained():  # Orbax takes a second to import, which a finished run does without.
+            from phrasewise_core.runs.checkpoints import Checkpoints
+
+        checkpoints = Checkpoints(self.folder / "checkpoints", self.writes)
+        self._stack.callback(checkpoints.close)
+        return checkpoints
+
+    def best_weights(self, like: Any) -> tuple[Any, list[dict[str, Any]]]:
+        """The last checkpoint's best weights, if they have the shapes of `like`, and its log. Otherwise None."""
+        return self._checkpoints.last_part(like)
+
     def restore(self, state: Any) -> Any:
         """Starts the run: returns the last checkpoint, shaped like `state`, or else `state` itself."""
-        # Orbax and tensorboardX take a second to import, which a finished run does without.
-        with versions.mismatch_explained():
-            from phrasewise_core.runs.checkpoints import Checkpoints
-            from phrasewise_core.runs.logs import Logs
+        from phrasewise_core.runs.logs import Logs
 
-        self._checkpoints = Checkpoints(self.folder / "checkpoints", self.writes)
-        self._stack.callback(self._checkpoints.close)
         state, self.history = self._checkpoints.latest(state)
         if self.history:
             log.info(f"Resuming {self.folder} from checkpoint {len(self.history)}.")
@@ -159,17 +160,3 @@ class Run:
                 scratch.write_bytes(safetensors.numpy.save(arrays))
             write_json(self.folder / "results.json", results)
         return json.loads(json.dumps(results))
-
-
-def check_finite(values: Sequence[Any], moment: str, remedy: str) -> None:
-    """Stops a run that has diverged, before its state replaces a good checkpoint.
-
-    Args:
-      values: Trees of arrays, such as the loss and the weights.
-      moment: The step, for the message, as in "epoch 3".
-      remedy: A sentence on which keys to change.
-    """
-    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(values)):
-        raise UserError(
-            f"The loss or the weights stopped being finite in {moment}. The last good checkpoint is kept. {remedy}"
-        )

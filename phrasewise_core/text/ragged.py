@@ -8,6 +8,8 @@ from jaxtyping import Int, Shaped
 
 Item = TypeVar("Item")
 
+_TEXT_OVERHEAD = 20  # In characters: even an empty text takes room in a batch.
+
 
 def starts(lengths: Int[np.ndarray, "rows"]) -> Int[np.ndarray, "rows"]:
     """Where each row begins: lengths 2, 3, 1 give 0, 2, 5."""
@@ -69,6 +71,11 @@ def batches(items: Iterable[Item], budget: int, cost: Callable[[Item], int]) -> 
             batch, spent = [], 0
     if batch:
         yield batch
+
+
+def text_batches(items: Iterable[Item], characters: int, text: Callable[[Item], str] = str) -> Iterator[list[Item]]:
+    """Groups a stream of texts, or of items that each have a `text`, into lists of about so many characters."""
+    return batches(items, characters, lambda item: len(text(item)) + _TEXT_OVERHEAD)
 
 
 def length_batches(

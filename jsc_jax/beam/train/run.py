@@ -17,7 +17,8 @@ from phrasewise_core.io.files import PathLike
 from phrasewise_core.nn import devices
 from phrasewise_core.pretrain.named_resources import public_name
 from phrasewise_core.runs.evaluation import evaluate
-from phrasewise_core.runs.workdir import Run, check_finite
+from phrasewise_core.runs.fit import check_finite
+from phrasewise_core.runs.workdir import Run
 
 
 def train_and_evaluate(config: ConfigDict, workdir: PathLike) -> dict[str, Any]:

@@ -16,7 +16,8 @@ from phrasewise_core.data.examples import Examples
 from phrasewise_core.io.console import track
 from phrasewise_core.io.files import PathLike
 from phrasewise_core.runs.evaluation import Scores, evaluate
-from phrasewise_core.runs.workdir import Run, check_finite
+from phrasewise_core.runs.fit import check_finite
+from phrasewise_core.runs.workdir import Run
 
 
 def _measure(model: Model, examples: Examples) -> Scores:

@@ -17,7 +17,8 @@ from phrasewise_core.io import storage
 from phrasewise_core.io.console import track
 from phrasewise_core.io.files import PathLike
 from phrasewise_core.runs import metrics
-from phrasewise_core.runs.workdir import Run, check_finite
+from phrasewise_core.runs.fit import check_finite
+from phrasewise_core.runs.workdir import Run
 from phrasewise_core.text import labels
 
 _FOLDS = 5
