@@ -120,7 +120,7 @@ def lexicon(call: Call) -> None:
     from phrasewise_core.data.corpora import read_corpus
     from phrasewise_core.pretrain import pmi
     from phrasewise_core.resources.lexicon import read_lexicon, write_lexicon
-    from phrasewise_core.text.seeds import SEEDS
+    from phrasewise_core.text.english import SEEDS
     from phrasewise_core.text.tokens import normalise
 
     formats.choose(call.flags.output, ["tsv"])

@@ -17,6 +17,7 @@ from phrasewise_core.errors import UserError
 from phrasewise_core.io.console import log
 from phrasewise_core.io.files import read_lines
 from phrasewise_core.io.paths import joined_names
+from phrasewise_core.text.english import CLITIC
 from phrasewise_core.text.labels import FIVE, fold, name_labels
 from phrasewise_core.text.seeds import strip_seeds
 
@@ -40,7 +41,7 @@ def escape_word(word: str) -> str:
 
 def detokenise(text: str) -> str:
     """Rejoins the clitics of pre-tokenised text, so that `do n't` becomes `don't` as people type it."""
-    return re.sub(r" (n't|'(?:s|re|ve|ll|d|m))\b", r"\1", text.replace(" n 't", " n't"))
+    return re.sub(rf" (n't|'(?:{CLITIC}))\b", r"\1", text.replace(" n 't", " n't"))
 
 
 def splits_of(source: str) -> list[str]:

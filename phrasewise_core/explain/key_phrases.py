@@ -8,7 +8,7 @@ from typing import NamedTuple
 import regex
 
 from phrasewise_core.protocols import KeyPhrase, Target
-from phrasewise_core.text.negators import is_negator
+from phrasewise_core.text.english import is_negator
 
 # A text may have this many key phrases, and one more for every so many tokens.
 _FEWEST, _TOKENS_PER_PHRASE = 3, 12

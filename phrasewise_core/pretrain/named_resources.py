@@ -21,7 +21,7 @@ from phrasewise_core.pretrain.skip_gram import Pretraining, pretrain
 from phrasewise_core.resources.lexicon import Entry, Lexicon, read_lexicon
 from phrasewise_core.resources.published_lexicons import PUBLISHED, VADER_TERMS, read_published, vader_path
 from phrasewise_core.resources.vectors import Vectors, read_vectors
-from phrasewise_core.text.seeds import SEEDS
+from phrasewise_core.text.english import SEEDS
 from phrasewise_core.text.tokens import Style
 
 _BUNDLED_VECTORS = {"tweet": "jsc-english", "treebank": "pesn-english"}

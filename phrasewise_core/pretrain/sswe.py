@@ -11,7 +11,7 @@ from phrasewise_core.data.corpora import CorpusRow
 from phrasewise_core.io.console import progress
 from phrasewise_core.pretrain.tokenised_corpus import TokenisedCorpus, tokenised
 from phrasewise_core.resources.vectors import Vectors
-from phrasewise_core.text.seeds import SEEDS
+from phrasewise_core.text.english import SEEDS
 from phrasewise_core.text.tokens import Style
 
 _SIZE, _HIDDEN, _WINDOW = 50, 20, 3

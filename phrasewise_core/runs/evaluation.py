@@ -11,7 +11,7 @@ from phrasewise_core.protocols import Model
 from phrasewise_core.runs import metrics, phrase_metrics
 from phrasewise_core.runs.metrics import Outcomes
 from phrasewise_core.text import labels
-from phrasewise_core.text.negators import is_negator
+from phrasewise_core.text.english import is_negator
 from phrasewise_core.text.tokens import phrase_words
 
 # The metrics by name, and the decisions behind those that a sweep compares.

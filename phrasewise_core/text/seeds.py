@@ -1,19 +1,8 @@
-"""Hashtags, emoticons and emoji that give a text its distant label. The list is model-labelled."""
+"""Reading a text's distant label from its seeds: certain hashtags, emoticons and emoji."""
 
 import re
 
-_POSITIVE = """
-#amazing #awesome #beautiful #blessed #brilliant #delighted #excellent #excited #fantastic #good
-#grateful #great #happy #joy #love #lovely #perfect #superb #thankful #wonderful #yay
-:) :-) :)) :d :-d =) =d (: 😋 🎉 🥳 ❤ ☺ 😇 😍 🥰 😎 👍 🤍
-"""
-_NEGATIVE = """
-#angry #annoyed #awful #bad #depressed #disappointed #disgusting #dreadful #fail #frustrated
-#furious #hate #horrible #miserable #pathetic #sad #terrible #ugh #unhappy #upset #worst
-:( :-( :(( :'( =( ): >:( 😡 😤 😨 🖕 💩 🤡
-"""
-
-SEEDS = dict.fromkeys(_POSITIVE.split(), 1) | dict.fromkeys(_NEGATIVE.split(), -1)
+from phrasewise_core.text.english import SEEDS
 
 _EMOJI = "".join(seed for seed in SEEDS if len(seed) == 1)
 _SPELLED = "|".join(re.escape(seed) for seed in SEEDS if len(seed) > 1)

@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 
 import regex
 
+from phrasewise_core.text.english import ABBREVIATION, CLITIC, EMOTICON
+
 Style = Literal["tweet", "treebank"]
 
 HANDLE, LINK = "@user", "http://url"
@@ -18,24 +20,19 @@ _ESCAPE = regex.compile(
     r'|\\"+'
 )
 _PLAIN_QUOTES = str.maketrans("’‘ʼ´“”„", "''''\"\"\"")
-# A backtick that stands for an apostrophe: in don`t, in :`( and in a clitic on its own. Any other opens a quotation.
-_BACKTICK = regex.compile(r"(?<=[\p{L}\p{N}\p{M}:;=])`(?!`)|^`(?=(?i:s|re|ve|ll|d|m|em)(?![\p{L}\p{N}]))")
-_LETTER = r"[\p{L}\p{N}_][\p{L}\p{N}\p{M}_]*+"
 _END = r"(?![\p{L}\p{N}])"
+# A backtick that stands for an apostrophe: in don`t, in :`( and in a clitic on its own. Any other opens a quotation.
+_BACKTICK = regex.compile(rf"(?<=[\p{{L}}\p{{N}}\p{{M}}:;=])`(?!`)|^`(?=(?i:{CLITIC}|em){_END})")
+_LETTER = r"[\p{L}\p{N}_][\p{L}\p{N}\p{M}_]*+"
 _LINK = r"(?i:https?://|www\.)\S*[^\s.,;:!?'\")\]]"
-_EMOTICON = rf"""
-    >?[:;=]['^-]?(?:\)+|(?:\(+|D+|[\]\[|\\*]|/(?!/)|[PpOoS]|(?<!\d.)3){_END})
-  | </?3+(?!\d) | ^(?:\(-?[:;=]|\)-?:|D:)$ | [xX]D+{_END}
-  | \^[_.-]*\^ | -[_.]+- | >[_.]< | [oO][_.][oO]{_END} | T_T{_END}
-"""
 _TOKEN = regex.compile(
     rf"""
-    {_LINK} | {_EMOTICON}
+    {_LINK} | {EMOTICON}
   | [0-9\#*]\ufe0f?\u20e3
   | (?<![\p{{L}}\p{{N}}])[@\#]{_LETTER}
   | \d++(?:[.,:/]\d++)++(?:{_LETTER})?(?:-{_LETTER})*
-  | (?:\p{{L}}\.){{2,12}}{_END} | (?i:mrs?|ms|dr|jr|sr|st|vs|prof)\.(?!\.)
-  | ^'(?i:s|re|ve|ll|d|m|em){_END}
+  | (?:\p{{L}}\.){{2,12}}{_END} | (?i:{ABBREVIATION})\.(?!\.)
+  | ^'(?i:{CLITIC}|em){_END}
   | {_LETTER}(?:(?:['-]|(?<=\p{{Lu}})&(?=\p{{Lu}})){_LETTER})*
   | [.!?…]+ | -{{2,}} | `` | ''
   | (?![\s\p{{Cc}}\p{{Cf}}])(?:\p{{RI}}\p{{RI}}|\S)
@@ -43,8 +40,9 @@ _TOKEN = regex.compile(
     """,
     regex.VERBOSE,
 )
+_PICTURE = regex.compile(rf"{EMOTICON} | (?![©®™])\p{{Extended_Pictographic}}.*", regex.VERBOSE)
 _IS_LINK = regex.compile(_LINK)
-_CLITIC = regex.compile(r"(?i)(?<=.)(?:n't|'(?:s|re|ve|ll|d|m))$|(?<=^can)not$|(?<=^(?:gon|wan))na$")
+_CLITIC = regex.compile(rf"(?i)(?<=.)(?:n't|'(?:{CLITIC}))$|(?<=^can)not$|(?<=^(?:gon|wan))na$")
 _STRETCH = regex.compile(r"(\D)\1{3,}")
 _DECORATION = regex.compile(r"(?<=.)[\ufe0e\ufe0f\p{Emoji_Modifier}]")
 _FUSED = ("cannot", "gonna", "wanna")  # The only plain words that hold a clitic.
@@ -151,6 +149,11 @@ def normalise(word: str) -> str:
     word = word.lower()
     # Four equal characters in a row need three repeats, which most words lack.
     return _STRETCH.sub(r"\1\1\1", word, concurrent=False) if len(word) - len(set(word)) > 2 else word
+
+
+def is_picture(token: str) -> bool:
+    """Whether a token, as it was written, is an emoticon or an emoji."""
+    return bool(_PICTURE.fullmatch(token, concurrent=False))
 
 
 def phrase_words(phrase: str, style: Style) -> tuple[str, ...]:

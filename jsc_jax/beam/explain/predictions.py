@@ -18,7 +18,7 @@ from phrasewise_core.explain import key_phrases, pages
 from phrasewise_core.pretrain.phrase_table import MAX_PHRASE_WORDS
 from phrasewise_core.protocols import KeyPhrase
 from phrasewise_core.text import labels, ragged
-from phrasewise_core.text.negators import is_negator
+from phrasewise_core.text.english import is_negator
 from phrasewise_core.text.tokens import phrase_words, tokenise
 
 # A unit whose score is nearer to zero than this is neutral.

@@ -21,8 +21,7 @@ from jsc_jax.beam.segment.lattice import Lattice, join_keys, string_key
 from phrasewise_core.errors import UserError
 from phrasewise_core.registry import Registry
 from phrasewise_core.text import ragged
-from phrasewise_core.text.negators import is_negator
-from phrasewise_core.text.seeds import SEEDS
+from phrasewise_core.text.english import SEEDS, is_negator
 
 _EMOJI = {sign: "".join(seed for seed in SEEDS if len(seed) == 1 and SEEDS[seed] == sign) for sign in (1, -1)}
 _HAPPY = re.compile(rf"[{_EMOJI[1]}]|[:;=]['^-]?(?:\)+|d+|[\]p*3])|\(-?[:;=]|<3+|xd+|\^[_.-]*\^")

@@ -10,7 +10,7 @@ from jaxtyping import Bool, Int, Shaped, UInt64
 
 from phrasewise_core.pretrain.phrase_table import MAX_PHRASE_WORDS
 from phrasewise_core.text import ragged
-from phrasewise_core.text.negators import is_negator
+from phrasewise_core.text.english import is_negator
 from phrasewise_core.text.phrase_index import PhraseIndex
 from phrasewise_core.text.token_arrays import Texts
 
