@@ -20,7 +20,7 @@ from phrasewise_core.data import catalogue
 from phrasewise_core.data.datasets import load_examples
 from phrasewise_core.data.tables import TableOptions
 from phrasewise_core.nn import devices
-from phrasewise_core.protocols import Model
+from phrasewise_core.predict.model import Model
 from phrasewise_core.text import labels
 
 

@@ -9,6 +9,7 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
+from pesn_jax.explain.nodes import key_nodes
 from pesn_jax.explain.predictions import Prediction
 from pesn_jax.fast.inference import node_probabilities, text_probabilities
 from pesn_jax.nn.network import Network, Params
@@ -20,18 +21,18 @@ from pesn_jax.syntax.trees import Tree
 from phrasewise_core.encoders.pieces import Pieces
 from phrasewise_core.io import storage
 from phrasewise_core.io.files import PathLike
-from phrasewise_core.limits import checked_texts
+from phrasewise_core.predict.batch import Batch, KeyPhraseColumns
+from phrasewise_core.predict.model import Model as BaseModel
 from phrasewise_core.pretrain.named_resources import Credit
 from phrasewise_core.resources.lexicon import Lexicon
 from phrasewise_core.resources.vectors import Vectors
 from phrasewise_core.text import ragged
 
 KIND = "pesn"
-_BATCH_CHARACTERS = 200_000
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(BaseModel):
     """A trained PESN, made by `load` or by training. It parses a text, and labels every node of its trees.
 
     Attributes:
@@ -52,35 +53,37 @@ class Model:
     oracle: bool
     resources: tuple[Credit, ...]
 
-    def predict(self, texts: str | Iterable[str]) -> list[Prediction]:
-        """One result for each text, in a list even for a single one."""
-        return list(self.predict_stream(texts))
+    def score_batch(self, texts: Sequence[str], explain: bool) -> Batch:
+        return self._analyse(parse_texts(self.parser, texts), explain)
 
-    def predict_stream(self, texts: str | Iterable[str]) -> Iterator[Prediction]:
-        """Results in order, holding only a batch of texts at a time."""
-        for batch in ragged.batches(checked_texts(texts), _BATCH_CHARACTERS, lambda text: len(text) + 20):
-            yield from self._analyse(parse_texts(self.parser, batch))
-
-    def classify(self, texts: Iterable[str]) -> Iterator[Float[np.ndarray, "texts classes"]]:
-        """The probabilities alone, a batch at a time."""
-        for batch in ragged.batches(self.predict_stream(texts), _BATCH_CHARACTERS, lambda found: len(found.text) + 20):
-            yield np.array([list(found.probabilities.values()) for found in batch])
-
-    def predict_trees(self, trees: Tree | str | Iterable[Tree | str]) -> list[Prediction]:
+    def predict_trees(self, trees: Tree | str | Iterable[Tree | str]) -> list[Any]:
         """One result for each tree or bracketed string, keeping its brackets."""
         given = [trees] if isinstance(trees, Tree | str) else trees
-        return list(stream_trees(self, (Tree.parse(tree) if isinstance(tree, str) else tree for tree in given)))
+        batches = stream_trees(self, (Tree.parse(tree) if isinstance(tree, str) else tree for tree in given))
+        return list(itertools.chain.from_iterable(batches))
 
-    def _analyse(self, documents: Sequence[Document]) -> Iterator[Prediction]:
+    def _analyse(self, documents: Sequence[Document], explain: bool = True) -> Batch:
         forest = self.encoder.encode([tree for document in documents for tree in document.trees])
         nodes = node_probabilities(self.network, self.params, forest)
         counts = np.array([len(document.trees) for document in documents])
-        overall = text_probabilities(forest, nodes, counts, self.labels).tolist()
+        overall = text_probabilities(forest, nodes, counts, self.labels)
+        texts = [document.text for document in documents]
+        if not explain:
+            return Batch(texts, self.labels, overall)
         merged = self.network.merges & (self.network.merge_words | (forest.lengths > 1))
         priors = np.where(merged, forest.prior_scores, np.nan)
         bounds = itertools.pairwise(np.append(0, np.cumsum(forest.sizes))[np.append(0, np.cumsum(counts))].tolist())
-        for document, shares, (first, last) in zip(documents, overall, bounds, strict=True):
-            yield Prediction(self, document, shares, nodes[first:last], priors[first:last])
+        own = [slice(*each) for each in bounds]
+        key_phrases = [
+            key_nodes(document, self.labels, nodes[part], self.labels[winner])
+            for document, part, winner in zip(documents, own, overall.argmax(axis=1), strict=True)
+        ]
+
+        def result(row: int, **fields: Any) -> Prediction:
+            part = own[row]
+            return Prediction(**fields, _model=self, _document=documents[row], _nodes=nodes[part], _priors=priors[part])
+
+        return Batch(texts, self.labels, overall, KeyPhraseColumns.of(key_phrases), result)
 
     def _without_priors(self, tree: Tree, nodes: Sequence[int]) -> Float[np.ndarray, "removed nodes classes"]:
         """The tree's probabilities with the prior of each of `nodes` taken away in turn."""
@@ -104,6 +107,7 @@ class Model:
             parts["tokenizer"] = {"json": self.encoder.pieces.to_array()}
         description = {
             "labels": self.labels,
+            "language": self.language,
             "oracle": self.oracle,
             "resources": [credit._asdict() for credit in self.resources],
             "network": dataclasses.asdict(self.network),
@@ -112,10 +116,10 @@ class Model:
         storage.save(folder, KIND, description | listed, parts)
 
 
-def stream_trees(model: Model, trees: Iterable[Tree]) -> Iterator[Prediction]:
+def stream_trees(model: Model, trees: Iterable[Tree]) -> Iterator[Batch]:
     """Analyses given trees in order, holding only a batch at a time."""
-    for batch in ragged.batches(trees, _BATCH_CHARACTERS // 5, lambda tree: len(tree.words)):
-        yield from model._analyse([Document.of_tree(tree) for tree in batch])
+    for batch in ragged.batches(trees, model.batch_characters // 5, lambda tree: len(tree.words)):
+        yield model._analyse([Document.of_tree(tree) for tree in batch])
 
 
 def load(model: PathLike | None = None) -> Model:
@@ -148,4 +152,5 @@ def load(model: PathLike | None = None) -> Model:
         Parser.from_arrays(parts["parser"]) if "parser" in parts else None,
         manifest["oracle"],
         tuple(Credit(**credit) for credit in manifest["resources"]),
+        language=manifest.get("language"),
     )

@@ -8,7 +8,8 @@ from phrasewise_core.exports import lazy_exports
 
 if TYPE_CHECKING:
     from phrasewise.models import load
-    from phrasewise_core.protocols import KeyPhrase, Model, Prediction, Target
+    from phrasewise_core.predict.model import Model
+    from phrasewise_core.protocols import KeyPhrase, Prediction, Target
 
 __all__ = ["KeyPhrase", "Model", "Prediction", "Target", "UserError", "__version__", "load", "report"]
 

@@ -7,7 +7,9 @@ import jsc_jax
 import pesn_jax
 from phrasewise_core.io import storage
 from phrasewise_core.io.files import PathLike
-from phrasewise_core.protocols import KeyPhrase, Model, Prediction, Target
+from phrasewise_core.predict.model import Corrected, Model
+from phrasewise_core.predict.phrase_list import read_phrases
+from phrasewise_core.protocols import KeyPhrase, Prediction, Target
 
 __all__ = ["DEFAULT", "KeyPhrase", "Model", "Prediction", "Target", "is_pesn", "load", "locate"]
 
@@ -36,6 +38,4 @@ def load(model: PathLike | None = None, *, phrases: PathLike | Mapping[str, str]
     found: Model = (pesn_jax if is_pesn(model) else jsc_jax).load(locate(model))
     if phrases is None:
         return found
-    from phrasewise_core.explain.corrections import Corrected, read_phrases
-
-    return Corrected(found, read_phrases(phrases))
+    return Corrected.of(found, read_phrases(phrases))

@@ -1,12 +1,10 @@
-"""What every model offers and what it returns, so that commands, writers and reports are written once."""
+"""The plain values that every model returns, so that commands, writers and reports are written once."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
-from os import PathLike
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple
 
-import numpy as np
-from jaxtyping import Float
+# The label of a row that has no answer.
+UNSCORED = "unscored"
 
 
 class Span(NamedTuple):
@@ -34,20 +32,28 @@ class Target:
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class KeyPhrase:
-    """A phrase that a person would underline. `label` is `negative` or `positive`, and `score` has its sign."""
+    """A phrase that a person would underline.
+
+    `label` is `negative` or `positive`, and `score` has its sign. `targets` are the things that it is about.
+    """
 
     text: str
     start: int
     end: int
     label: str
     score: float
-    target: Target | None = None
+    targets: list[Target] = dataclasses.field(default_factory=list, hash=False)
+
+    @property
+    def target(self) -> Target | None:
+        """The first of `targets`, if there is one."""
+        return self.targets[0] if self.targets else None
 
     def to_dict(self) -> dict[str, Any]:
         """The phrase as a `jsonl` record holds it."""
-        about = self.target and {"text": self.target.text, "start": self.target.start, "end": self.target.end}
-        place = {"text": self.text, "start": self.start, "end": self.end}
-        return place | {"label": self.label, "score": self.score, "target": about}
+        targets = [{"text": each.text, "start": each.start, "end": each.end} for each in self.targets]
+        own = {"text": self.text, "start": self.start, "end": self.end, "label": self.label, "score": self.score}
+        return own | {"target": targets[0] if targets else None, "targets": targets}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,15 +62,22 @@ class Prediction:
 
     Attributes:
       text: The text as it was given.
-      label: The most probable class.
+      label: The most probable class, or `unscored`.
       probabilities: Each class's probability, in the order of the model's `labels`.
       key_phrases: The few phrases that carried the sentiment, in the text's order and never overlapping.
+      polarity: The probability of positive less that of negative, from -1 to 1.
+      mixed: Whether the text has both a clear complaint and clear praise.
+      reason: Why it is unscored, if it is: `blank`, `no_answer`, `not_english` or `too_long`. Its probabilities are
+        then 0, and it has no key phrases.
     """
 
     text: str
     label: str
     probabilities: dict[str, float]
     key_phrases: list[KeyPhrase] = dataclasses.field(default_factory=list, kw_only=True)
+    polarity: float = dataclasses.field(default=0.0, kw_only=True)
+    mixed: bool = dataclasses.field(default=False, kw_only=True)
+    reason: str | None = dataclasses.field(default=None, kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
         """The record that `--format=jsonl` writes."""
@@ -73,32 +86,7 @@ class Prediction:
             "label": self.label,
             "probabilities": dict(self.probabilities),
             "key_phrases": [phrase.to_dict() for phrase in self.key_phrases],
+            "polarity": self.polarity,
+            "mixed": self.mixed,
+            "reason": self.reason,
         }
-
-
-class Model(Protocol):
-    """A trained model of either paper."""
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        """The names of its classes."""
-
-    def predict(self, texts: str | Iterable[str]) -> Sequence[Prediction]:
-        """One result for each text, in a list even for a single one."""
-
-    def predict_stream(self, texts: str | Iterable[str]) -> Iterator[Prediction]:
-        """The same results in order, holding only a batch of texts at a time."""
-
-    def classify(self, texts: Iterable[str]) -> Iterator[Float[np.ndarray, "texts classes"]]:
-        """The probabilities alone, a batch at a time, for callers that need no phrases."""
-
-    def save(self, folder: str | PathLike[str]) -> None:
-        """Writes a self-contained model folder."""
-
-
-@runtime_checkable
-class Constrainable(Protocol):
-    """A model that can be told which stretches of a text are units, and what each of them says."""
-
-    def predict_marked(self, texts: Sequence[str], spans: Sequence[Sequence[Span]]) -> Sequence[Prediction]:
-        """Predicts with each of a text's spans as one unit of the given label. Spans must not overlap."""

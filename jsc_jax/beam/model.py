@@ -1,7 +1,7 @@
 """A trained JSC: prediction, and its folder."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,24 +9,23 @@ from jaxtyping import Float
 
 from jsc_jax.beam.classify.network import Network
 from jsc_jax.beam.classify.pipeline import Pipeline, Verdict
-from jsc_jax.beam.explain.predictions import Prediction, explain
+from jsc_jax.beam.explain import predictions
 from jsc_jax.beam.features.resources import Knowledge
 from jsc_jax.exact import model as exact
 from phrasewise_core.io import storage
 from phrasewise_core.io.files import PathLike
-from phrasewise_core.io.overlap import overlapped
-from phrasewise_core.limits import checked_texts
+from phrasewise_core.predict.batch import Batch, KeyPhraseColumns
+from phrasewise_core.predict.model import Model as BaseModel
 from phrasewise_core.pretrain.named_resources import Credit
-from phrasewise_core.text import labels, ragged
+from phrasewise_core.text import labels
 
 KIND = "jsc"
-_EXPLAINED_CHARACTERS, _CLASSIFIED_CHARACTERS = 200_000, 2_000_000
 _SETTINGS = ("beam", "top", "ranker", "ranker_features", "classifier_features")
 _ARRAYS = ("keys", "ranker_weights", "weights")
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(BaseModel):
     """A trained JSC, made by `load` or by training. It cuts a text in several ways, and lets the cuts vote.
 
     Attributes:
@@ -41,18 +40,21 @@ class Model:
     calibration: tuple[float, float]
     resources: tuple[Credit, ...]
 
-    def predict(self, texts: str | Iterable[str]) -> list[Prediction]:
-        """One result for each text, in a list even for a single one."""
-        return list(self.predict_stream(texts))
+    batch_characters, batch_threads = 400_000, 2
 
-    def predict_stream(self, texts: str | Iterable[str]) -> Iterator[Prediction]:
-        """Results in order, holding only a batch of texts at a time."""
-        for batch in _batches(texts, _EXPLAINED_CHARACTERS):
-            yield from explain(self.pipeline, *self._decide(batch), self.labels)
-
-    def classify(self, texts: Iterable[str]) -> Iterator[Float[np.ndarray, "texts classes"]]:
-        """The probabilities alone, a batch at a time. Leaving out the phrases makes this many times quicker."""
-        return overlapped(lambda batch: self._decide(batch)[1], _batches(texts, _CLASSIFIED_CHARACTERS))
+    def score_batch(self, texts: Sequence[str], explain: bool) -> Batch:
+        verdict, probabilities = self._decide(texts)
+        if not explain:  # Leaving out the phrases is many times quicker.
+            return Batch(texts, self.labels, probabilities)
+        results = predictions.explain(self.pipeline, verdict, probabilities, self.labels)
+        key_phrases = KeyPhraseColumns.of([result.key_phrases for result in results])
+        return Batch(
+            texts,
+            self.labels,
+            probabilities,
+            key_phrases,
+            lambda row, **fields: dataclasses.replace(results[row], **fields),
+        )
 
     def _decide(self, texts: Sequence[str]) -> tuple[Verdict, Float[np.ndarray, "texts classes"]]:
         verdict = self.pipeline.decide(self.pipeline.prepare(texts))
@@ -69,6 +71,7 @@ class Model:
             parts["network"] = network.to_arrays()
         description = {
             "labels": self.labels,
+            "language": self.language,
             "oracle": False,
             "resources": [credit._asdict() for credit in self.resources],
             "calibration": self.calibration,
@@ -77,10 +80,6 @@ class Model:
             "network": network and {"kind": network.kind, "size": network.size, "weight": network.weight},
         }
         storage.save(folder, KIND, description, parts)
-
-
-def _batches(texts: str | Iterable[str], characters: int) -> Iterator[list[str]]:
-    return ragged.batches(checked_texts(texts), characters, lambda text: len(text) + 20)
 
 
 def load(model: PathLike | None = None) -> Any:
@@ -101,4 +100,6 @@ def load(model: PathLike | None = None) -> Any:
         **parts["weights"],
     )
     credits = tuple(Credit(**credit) for credit in manifest["resources"])
-    return Model(tuple(manifest["labels"]), pipeline, tuple(manifest["calibration"]), credits)
+    return Model(
+        tuple(manifest["labels"]), pipeline, tuple(manifest["calibration"]), credits, language=manifest.get("language")
+    )

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,12 @@ from typing import Any
 import jax
 import numpy as np
 from jax.sharding import Mesh
-from jaxtyping import Bool, Float
+from jaxtyping import Bool
 
 from jsc_jax.exact.decoding import Reading, read_windows
 from jsc_jax.exact.encoders import ENCODERS
 from jsc_jax.exact.network import Network
-from jsc_jax.exact.predictions import Analysis, Prediction
+from jsc_jax.exact.predictions import Analysis
 from jsc_jax.exact.segmenters import SEGMENTERS
 from jsc_jax.exact.vocabulary import Vocabulary
 from jsc_jax.exact.windows import FEW_WIDTHS, MANY_WIDTHS, Group, PaddedWords, Windows
@@ -23,14 +23,14 @@ from jsc_jax.exact.words import WordReader, touched_words
 from phrasewise_core.encoders.transformer import Architecture
 from phrasewise_core.io import storage
 from phrasewise_core.io.files import PathLike
-from phrasewise_core.limits import checked_texts
 from phrasewise_core.nn import devices
+from phrasewise_core.predict.batch import Batch
+from phrasewise_core.predict.model import Model as BaseModel
 from phrasewise_core.protocols import Span
 from phrasewise_core.text import labels, ragged
 
 KIND = "jsc-exact"
 
-_BATCH_CHARACTERS = 300_000
 _CELLS, _FEW_CELLS = 2048, 48
 _MANY_WINDOWS = 1500
 _MOST_THREADS = 4
@@ -72,7 +72,7 @@ class Design:
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Model:
+class Model(BaseModel):
     """Made by `load` or by training.
 
     Attributes:
@@ -91,6 +91,8 @@ class Model:
     threshold: float
     resources: tuple[Mapping[str, str], ...]
 
+    batch_characters = 300_000
+
     @functools.cached_property
     def network(self) -> Network:
         return self.design.network(self.labels)
@@ -103,37 +105,14 @@ class Model:
     def _placed(self) -> Any:
         return jax.device_put(self.params)
 
-    def predict(self, texts: str | Iterable[str]) -> list[Prediction]:
-        """One result for each text, in a list even for a single one."""
-        return list(self.predict_stream(texts))
-
-    def predict_stream(self, texts: str | Iterable[str]) -> Iterator[Prediction]:
-        """The same results in order, holding only a batch of texts at a time."""
-        for batch, analysis in self._analyses(texts):
-            yield from analysis.predictions(batch)
-
-    def classify(self, texts: Iterable[str]) -> Iterator[Float[np.ndarray, "texts classes"]]:
-        """The probabilities alone, a batch at a time."""
-        return (analysis.probabilities() for _, analysis in self._analyses(texts))
-
-    def _analyses(self, texts: str | Iterable[str]) -> Iterator[tuple[list[str], Analysis]]:
-        """Starts each batch on the device before it hands out the one before, so that neither waits for the other.
-
-        On a CPU one program keeps little more than one core busy, and a thread's programs run in turn. So there a
-        few threads each run their own.
-        """
+    def score_batch(self, texts: Sequence[str], explain: bool) -> Batch:
         with ThreadPoolExecutor(min(devices.core_count(), _MOST_THREADS)) as threads:
-            waiting: list[tuple[list[str], Callable[[], Analysis]]] = []
-            for batch in _batches(texts):
-                earlier, waiting = waiting, [(batch, self._start(batch, threads=threads if devices.on_cpu() else None))]
-                yield from ((each, finish()) for each, finish in earlier)
-            yield from ((each, finish()) for each, finish in waiting)
+            return self._start(texts, threads=threads if devices.on_cpu() else None)().batch(texts)
 
-    def predict_marked(self, texts: Sequence[str], spans: Sequence[Sequence[Span]]) -> list[Prediction]:
-        """Predicts with each of a text's spans as one unit of the given label. Spans must not overlap."""
-        analysis = self.analyse(list(checked_texts(texts)), spans)
+    def score_marked(self, texts: Sequence[str], spans: Sequence[Sequence[Span]]) -> Batch:
+        analysis = self.analyse(texts, spans)
         analysis.impose(spans)
-        return list(analysis.predictions(texts))
+        return analysis.batch(texts)
 
     def cut(self, texts: Sequence[str]) -> tuple[Windows, Bool[np.ndarray, "words lengths 2"] | None]:
         """The texts' windows, and which of their units the segmenter allows to be plain, and to be signed."""
@@ -222,6 +201,7 @@ class Model:
         """Writes a self-contained model folder."""
         description = {
             "labels": self.labels,
+            "language": self.language,
             "oracle": False,
             "resources": [dict(each) for each in self.resources],
             "design": dataclasses.asdict(self.design),
@@ -240,15 +220,13 @@ class Model:
         vocabulary = Vocabulary.from_arrays(storage.read_part(folder, manifest, "vocabulary"), not design.transformer)
         params = _single_precision(storage.read_part(folder, manifest, "network"))
         classes, resources = tuple(manifest["labels"]), tuple(manifest["resources"])
-        return cls(classes, design, vocabulary, params, manifest["threshold"], resources)
+        return cls(
+            classes, design, vocabulary, params, manifest["threshold"], resources, language=manifest.get("language")
+        )
 
 
 def _single_precision(params: Any) -> Any:
     return jax.tree.map(lambda each: each.astype(np.float32, copy=False), params)
-
-
-def _batches(texts: str | Iterable[str]) -> Iterator[list[str]]:
-    return ragged.batches(checked_texts(texts), _BATCH_CHARACTERS, lambda text: len(text) + 20)
 
 
 def _left_plain(

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from jaxtyping import Float
 from jsc_jax.exact.decoding import Reading
 from jsc_jax.exact.words import Words, touched_words
 from phrasewise_core.explain.pages import Drawable
-from phrasewise_core.protocols import KeyPhrase, Span, Target
+from phrasewise_core.predict.batch import Batch, KeyPhraseColumns
+from phrasewise_core.protocols import Span
 from phrasewise_core.text import labels, ragged
 
 _NAMES = ("neutral", "positive", "negative")  # By sign, so that -1 is the last.
@@ -109,7 +110,7 @@ class Analysis:
             for start, end, sign, score, each in zip(*(column.tolist() for column in columns), strict=True)
         ]
 
-    def _key_phrases(self, texts: Sequence[str]) -> list[list[KeyPhrase]]:
+    def batch(self, texts: Sequence[str]) -> Batch:
         words, reading = self.words, self.reading
         first = np.flatnonzero(reading.signs)
         owners = np.searchsorted(self._first_words, first, "right") - 1
@@ -117,20 +118,10 @@ class Analysis:
         target = np.where(sizes > 0, first + reading.target_offsets[first], first)
         places = words.starts[first], words.ends[last], words.starts[target], words.ends[target + sizes - 1]
         scores = (self._unit_scores(first) @ self._axis).round(4)
-        columns = owners, *(each - words.origins[owners] for each in places), reading.signs[first], scores, sizes
-        found: list[list[KeyPhrase]] = [[] for _ in texts]
-        for owner, start, end, low, high, sign, score, size in zip(*(each.tolist() for each in columns), strict=True):
-            text = texts[owner]
-            about = Target(text[low:high], low, high) if size else None
-            found[owner].append(KeyPhrase(text[start:end], start, end, _NAMES[sign], score, about))
-        return found
+        starts, ends, lows, highs = (each - words.origins[owners] for each in places)
+        aimed = np.flatnonzero(sizes)
+        key_phrases = KeyPhraseColumns(owners, starts, ends, scores, aimed, lows[aimed], highs[aimed])
+        return Batch(texts, self.classes, self.probabilities(), key_phrases, self._result)
 
-    def predictions(self, texts: Sequence[str]) -> Iterator[Prediction]:
-        probabilities, classes = self.probabilities(), self.classes
-        rows = zip(
-            texts, probabilities.argmax(axis=1).tolist(), probabilities.tolist(), self._key_phrases(texts), strict=True
-        )
-        for number, (text, winner, shares, keys) in enumerate(rows):
-            yield Prediction(
-                text, classes[winner], dict(zip(classes, shares, strict=True)), self, number, key_phrases=keys
-            )
+    def _result(self, row: int, **fields: Any) -> Prediction:
+        return Prediction(**fields, _analysis=self, _number=row)

@@ -9,13 +9,12 @@ import numpy as np
 from jaxtyping import Float
 
 from pesn_jax.explain import pictures
-from pesn_jax.explain.nodes import Phrase, key_nodes, node_phrases
+from pesn_jax.explain.nodes import Phrase, node_phrases
 from pesn_jax.syntax.documents import Document
 from pesn_jax.syntax.trees import Tree
 from phrasewise_core.explain.pages import Drawable
 from phrasewise_core.explain.terminal import headline
 from phrasewise_core.io.console import printable
-from phrasewise_core.protocols import KeyPhrase
 from phrasewise_core.text.labels import FIVE
 
 __all__ = ["Phrase", "Prediction"]
@@ -30,31 +29,17 @@ class _Model(Protocol):
     def _without_priors(self, tree: Tree, nodes: Sequence[int]) -> Float[np.ndarray, "removed nodes classes"]: ...
 
 
+@dataclasses.dataclass(frozen=True)
 class Prediction(Drawable):
-    """PESN's result for one text. `key_phrases`, `phrases` and `trees` are built when first read."""
+    """PESN's result for one text. `phrases` and `trees` are built when first read."""
 
-    def __init__(
-        self,
-        model: _Model,
-        document: Document,
-        probabilities: list[float],
-        nodes: Float[np.ndarray, "nodes classes"],
-        priors: Float[np.ndarray, "nodes"],
-    ) -> None:
-        label = model.labels[probabilities.index(max(probabilities))]
-        shares = dict(zip(model.labels, probabilities, strict=True))
-        vars(self).update(text=document.text, label=label, probabilities=shares)
-        self._model, self._document, self._nodes, self._priors = model, document, nodes, priors
-
-    __setattr__ = object.__setattr__  # Unlike its base, it can be changed.
+    _model: _Model = dataclasses.field(repr=False, compare=False)
+    _document: Document = dataclasses.field(repr=False, compare=False)
+    _nodes: Float[np.ndarray, "nodes classes"] = dataclasses.field(repr=False, compare=False)
+    _priors: Float[np.ndarray, "nodes"] = dataclasses.field(repr=False, compare=False)
 
     @functools.cached_property
-    def key_phrases(self) -> list[KeyPhrase]:  # type: ignore[override]
-        """The few phrases that carried the sentiment."""
-        return key_nodes(self._document, self._model.labels, self._nodes, self.label)
-
-    @functools.cached_property
-    def phrases(self) -> list[Phrase]:
+    def phrases(self) -> list[Phrase]:  # type: ignore[override]
         """Every node in preorder, sentence after sentence."""
         return node_phrases(self._document, self._model.labels, self._nodes, self._priors)
 
@@ -71,12 +56,6 @@ class Prediction(Drawable):
     def to_dict(self) -> dict[str, Any]:
         """The record that `--format=jsonl` writes."""
         return super().to_dict() | {"phrases": [dict(vars(phrase)) for phrase in self.phrases]}
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Prediction) and self.to_dict() == other.to_dict()
-
-    def __repr__(self) -> str:
-        return f"Prediction(text={self.text!r}, label={self.label!r}, probabilities={self.probabilities})"
 
     def _analysis_text(self, colour: bool) -> str:
         first = f"{headline(self, colour)}  {printable(self.text)}".rstrip() + "\n"

@@ -10,8 +10,8 @@ from pesn_jax.syntax.trees import Tree
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.console import track
 from phrasewise_core.io.files import value_hash
+from phrasewise_core.predict.model import Model
 from phrasewise_core.pretrain.cache import cached
-from phrasewise_core.protocols import Model
 from phrasewise_core.resources.lexicon import Entry
 from phrasewise_core.text import labels
 from phrasewise_core.text.tokens import normalise

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from phrasewise.check.suite import Case, cases, texts_and_words
 from phrasewise_core.errors import UserError
-from phrasewise_core.protocols import Model, Prediction
+from phrasewise_core.predict.model import Model
+from phrasewise_core.protocols import Prediction
 from phrasewise_core.text import labels
 
 # How far the lean may move between two texts that should be read alike.
@@ -90,7 +91,7 @@ def run_suite(model: Model) -> dict[str, Any]:
             "Choose another with --model."
         )
     texts, _ = texts_and_words()
-    found = dict(zip(texts, model.predict_stream(texts), strict=True))
+    found = dict(zip(texts, model.predict_stream(texts, screen=False), strict=True))
     capabilities = {name: _capability(group, found) for name, group in cases().items()}
     return {
         "pass_rate": statistics.fmean(each["pass_rate"] for each in capabilities.values()),

@@ -25,7 +25,7 @@ from phrasewise_core.explain import corrections, formats
 from phrasewise_core.io import console
 from phrasewise_core.io.files import PathLike, open_output
 from phrasewise_core.limits import check_text
-from phrasewise_core.protocols import Model
+from phrasewise_core.predict.model import Model
 from phrasewise_core.text import labels
 
 FORMATS = ("html", "xlsx", "json")
@@ -128,7 +128,7 @@ def _summarise(
         reading = _Reading(table, group_by, date_column, dates)
         labelled = None if answers is None else labelling.Labelled(answers, how, model.labels, reading.group_by or "")
         numbers, texts = itertools.tee(reading.rows(labelled))
-        for found in console.track_long(model.predict_stream(text for _, text in texts), "texts"):
+        for found in console.track_long(model.predict_stream((text for _, text in texts), screen=False), "texts"):
             rows.add(next(numbers)[0], found)
             flat.extend(found.probabilities.values())
     if not rows:

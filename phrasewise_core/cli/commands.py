@@ -11,7 +11,7 @@ from phrasewise_core.errors import UserError
 from phrasewise_core.limits import check_text
 
 if TYPE_CHECKING:
-    from phrasewise_core.protocols import Prediction
+    from phrasewise_core.predict.batch import Batch
     from phrasewise_core.runs.sweep_jobs import Train
 
 
@@ -27,7 +27,7 @@ class Paper:
 
     load: Callable[[str], Any]
     evaluate: Callable[[Any, Call], dict[str, Any]]
-    predict_trees: Callable[[Any, Call], Iterator["Prediction"]] | None = None
+    predict_trees: Callable[[Any, Call], Iterator["Batch"]] | None = None
 
     def require_trees(self) -> None:
         if not self.predict_trees:

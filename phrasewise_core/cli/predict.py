@@ -13,21 +13,9 @@ from phrasewise_core.io import console
 
 if TYPE_CHECKING:
     from phrasewise_core.explain.output import Row
-    from phrasewise_core.protocols import Model, Prediction
 
 _FORMATS = ("text", "jsonl", "json", "csv", "tsv", "xlsx", "html", "trees")
 _SHEETS = ("csv", "tsv", "xlsx")
-
-
-def _labels_alone(model: "Model", texts: Iterable[str]) -> Iterator["Prediction"]:
-    """Predictions without any phrases, which the papers' models make many times faster."""
-    from phrasewise_core.protocols import Prediction
-
-    kept, texts = itertools.tee(texts)
-    classes = model.labels
-    for batch in model.classify(texts):
-        for shares, winner in zip(batch.tolist(), batch.argmax(axis=1).tolist(), strict=True):
-            yield Prediction(next(kept), classes[winner], dict(zip(classes, shares, strict=True)))
 
 
 def _counted(rows: Iterable["Row"], counts: Counter[str], bar: bool) -> Iterator["Row"]:
@@ -50,7 +38,9 @@ def _check_flags(call: Call, paper: Paper, chosen: str) -> None:
 
 
 def _predict(call: Call, paper: Paper) -> None:
-    from phrasewise_core.explain import corrections, formats, output
+    from phrasewise_core.explain import formats, output
+    from phrasewise_core.predict.model import Corrected
+    from phrasewise_core.predict.phrase_list import read_phrases
 
     flags = call.flags
     chosen = formats.choose(flags.output, _FORMATS, flags.format)
@@ -61,16 +51,19 @@ def _predict(call: Call, paper: Paper) -> None:
     explain = flags.explain or (expected and not flags["explain"].present)
     model = paper.load(flags.model)
     if flags.phrases:
-        model = corrections.Corrected(model, corrections.read_phrases(flags.phrases))
+        model = Corrected.of(model, read_phrases(flags.phrases))
     rows: Iterable[Row]
     if paper.predict_trees and flags.input_format == "trees":
-        columns, rows = ["text"], (([found.text], found) for found in paper.predict_trees(model, call))
+        columns, rows = (
+            ["text"],
+            (([found.text], found) for batch in paper.predict_trees(model, call) for found in batch),
+        )
     else:
         columns, source = input_rows(call)
         kept, source = itertools.tee(source)
         texts = (text for _, text in source)
-        predictions = _labels_alone(model, texts) if chosen in _SHEETS and not explain else model.predict_stream(texts)
-        rows = ((next(kept)[0], found) for found in predictions)
+        batches = model.predict_batches(texts, explain=explain or chosen not in _SHEETS)
+        rows = ((next(kept)[0], found) for batch in batches for found in batch)
     counts = Counter(dict.fromkeys(model.labels, 0))
     rows = _counted(rows, counts, bar=not on_screen)
     output.write(flags.output, chosen, output.Results(columns, model.labels, rows, explain, flags.details))

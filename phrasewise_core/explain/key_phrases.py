@@ -134,7 +134,7 @@ def select(
             continue
         score = round(float(rescore(start, end) if rescore and _NEGATOR in held else score), 4)
         if abs(score) > (negated_threshold if negated_threshold is not None and _NEGATOR in held else threshold):
-            about = target and Target(text[target[0] : target[1]], *target)
+            about = [Target(text[target[0] : target[1]], *target)] if target else []
             found.append(KeyPhrase(text[start:end], start, end, "positive" if score > 0 else "negative", score, about))
     if len(found) > (most := _FEWEST + len(tokens) // _TOKENS_PER_PHRASE):
         found = sorted(sorted(found, key=lambda phrase: -abs(phrase.score))[:most], key=lambda phrase: phrase.start)

@@ -73,6 +73,7 @@ def _sheet(results: Results, text: Callable[[str], str], number: Callable[[float
     """
     sides = ("positive", "negative") if results.explain else ()
     added = ["predicted_label", *(f"p_{name}" for name in results.classes), *(f"{side}_phrases" for side in sides)]
+    added += ["polarity", "mixed", "reason"]
     header = []
     for column in results.columns:
         name = column
@@ -80,12 +81,12 @@ def _sheet(results: Results, text: Callable[[str], str], number: Callable[[float
             name = f"input_{name}"
         header.append(name)
     yield [text(name) for name in header + added]
-    names = {name: text(name) for name in results.classes}
+    names = {name: text(name) for name in [*results.classes, "unscored"]}
     for cells, found in results.rows:
         row = [*map(text, cells), names[found.label], *map(number, found.probabilities.values())]
         for side in sides:
             row.append(text("; ".join([phrase.text for phrase in found.key_phrases if phrase.label == side])))
-        yield row
+        yield [*row, number(found.polarity), str(found.mixed).lower(), found.reason or ""]
 
 
 def _write_delimited(stream: IO[str], results: Results, delimiter: str) -> None:

@@ -19,6 +19,8 @@ def paint(text: str, label: str, colour: bool) -> str:
 
 def headline(prediction: Any, colour: bool) -> str:
     """The label of a text or a tree's node with its probability, as in `positive (66%)`."""
+    if reason := getattr(prediction, "reason", None):
+        return f"{prediction.label} ({reason})"
     return f"{paint(prediction.label, prediction.label, colour)} ({prediction.probabilities[prediction.label]:.0%})"
 
 

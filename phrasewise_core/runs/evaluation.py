@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from phrasewise_core.data.examples import Examples
-from phrasewise_core.protocols import Model
+from phrasewise_core.predict.model import Model
 from phrasewise_core.runs import metrics, phrase_metrics
 from phrasewise_core.runs.metrics import Outcomes
 from phrasewise_core.text import labels
@@ -60,7 +60,7 @@ def _label_scores(model: Model, examples: Examples, fold: bool) -> Scores:
 
 
 def _phrase_scores(model: Model, examples: Examples) -> Scores:
-    phrases = [found.key_phrases for found in model.predict_stream(examples.texts)]
+    phrases = [found.key_phrases for found in model.predict_stream(examples.texts, screen=False)]
     marked = [spans or () for spans in examples.spans]
     compared = {
         name: phrase_metrics.pair_outcomes(examples.texts, marked, phrases, targets)

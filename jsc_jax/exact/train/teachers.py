@@ -105,5 +105,5 @@ def open_teacher(name: str, label_map: str, mesh: Mesh) -> Teacher:
     elif isinstance(model := load(folder), exact.Model):
         teach = functools.partial(_soft_lessons, model, mesh)
     else:
-        teach = lambda texts: [_lesson_of(found.to_dict()) for found in model.predict_stream(texts)]  # noqa: E731
+        teach = lambda texts: [_lesson_of(found.to_dict()) for found in model.predict_stream(texts, screen=False)]  # noqa: E731
     return Teacher(Path(name).resolve().name, storage.content_hash(folder), tuple(manifest["labels"]), teach)

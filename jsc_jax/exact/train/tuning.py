@@ -35,7 +35,9 @@ def _anchored(model: Model, lessons: Sequence[Lesson]) -> list[Lesson]:
     if not any(map(labels.sign, model.labels)):
         return list(lessons)  # Such classes have no key phrases, and marking none would silence every unit.
     anchored = []
-    for lesson, found in zip(lessons, model.predict_stream(lesson.text for lesson in lessons), strict=True):
+    for lesson, found in zip(
+        lessons, model.predict_stream((lesson.text for lesson in lessons), screen=False), strict=True
+    ):
         if lesson.marks is None and lesson.probabilities and lesson.probabilities[model.labels.index(found.label)]:
             lesson = lesson._replace(
                 marks=[Mark(each.start, each.end, KINDS.index(each.label)) for each in found.key_phrases]

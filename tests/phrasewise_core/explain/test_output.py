@@ -27,7 +27,7 @@ FOUND = Found(
     "negative",
     {"negative": 0.75, "positive": 0.25},
     key_phrases=[
-        KeyPhrase("not worth it", 9, 21, "negative", -1.7, Target("soup", 1, 5)),
+        KeyPhrase("not worth it", 9, 21, "negative", -1.7, [Target("soup", 1, 5)]),
         KeyPhrase("nice", 27, 31, "positive", 0.5),
     ],
 )

@@ -15,8 +15,8 @@ class Digits:
     def classify(self, texts):
         yield np.eye(5)[[int(text[0]) for text in texts]]
 
-    def predict_stream(self, texts):
-        key = [KeyPhrase("bad", 2, 5, "negative", -1.0, Target("tea", 6, 9))]
+    def predict_stream(self, texts, screen):
+        key = [KeyPhrase("bad", 2, 5, "negative", -1.0, [Target("tea", 6, 9)])]
         return (Prediction(text, "negative", {}, key_phrases=key) for text in texts)
 
 

@@ -8,7 +8,7 @@ def test_f1_counts_pairs_of_a_white_space_word_and_a_sign_over_all_texts():
     texts = ["the soup, not good at all", "fine day"]
     marked = [[Span(10, 18, "negative", (4, 8)), Span(19, 21, "neutral", (0, 3))], [Span(0, 4, "positive")]]
     found = [
-        [KeyPhrase("ood at", 15, 21, "negative", -1, Target("the soup", 0, 8))],
+        [KeyPhrase("ood at", 15, 21, "negative", -1, [Target("the soup", 0, 8)])],
         [KeyPhrase("fine", 0, 4, "negative", -1)],
     ]
     # Marked: not, good, fine+. Found: good, at, fine-. Targets marked: soup. Found: the, soup.

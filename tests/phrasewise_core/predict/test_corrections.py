@@ -2,28 +2,24 @@ import numpy as np
 import pytest
 
 from phrasewise_core import UserError
-from phrasewise_core.explain.corrections import Corrected, read_phrases
-from phrasewise_core.protocols import KeyPhrase, Prediction, Span
+from phrasewise_core.predict.batch import Batch, KeyPhraseColumns
+from phrasewise_core.predict.model import Corrected, Model
+from phrasewise_core.predict.phrase_list import read_phrases
+from phrasewise_core.protocols import KeyPhrase, Span
+
+THREE = ("negative", "neutral", "positive")
 
 
-class WordList:
+class WordList(Model):
     """Calls a text negative if it says `sick`, and neutral otherwise."""
 
-    labels = ("negative", "neutral", "positive")
+    save = None
 
-    def predict_stream(self, texts):
-        for text in texts:
-            start = text.find("sick")
-            shares = [0.9, 0.08, 0.02] if start >= 0 else [0.001, 0.998, 0.001]
-            key = [KeyPhrase("sick", start, start + 4, "negative", -1.0)] * (start >= 0)
-            named = dict(zip(self.labels, shares, strict=True))
-            yield Prediction(text, max(named, key=named.get), named, key_phrases=key)
-
-    def predict(self, texts):
-        return list(self.predict_stream(texts))
-
-    def classify(self, texts):
-        yield np.array([list(found.probabilities.values()) for found in self.predict(texts)])
+    def score_batch(self, texts, explain):
+        starts = [text.find("sick") for text in texts]
+        shares = [[0.9, 0.08, 0.02] if start >= 0 else [0.001, 0.998, 0.001] for start in starts]
+        keys = [[KeyPhrase("sick", start, start + 4, "negative", -1.0)] * (start >= 0) for start in starts]
+        return Batch(texts, self.labels, np.array(shares), KeyPhraseColumns.of(keys))
 
 
 def found_in(text, *phrases):
@@ -79,25 +75,15 @@ def test_a_bad_row_is_named(tmp_path, content, message):
 
 def test_the_label_follows_the_listed_phrases_and_other_texts_are_untouched():
     texts = ["I was on hold", "sick beats", "sick of being on hold", "sickly", "plain"]
-    model = Corrected(WordList(), read_phrases({"on hold": "negative", "sick": "neutral"}))
+    model = Corrected.of(WordList(THREE), read_phrases({"on hold": "negative", "sick": "neutral"}))
     found = model.predict(texts)
     assert [each.label for each in found[:3]] == ["negative", "neutral", "negative"]
     assert [[phrase.text for phrase in each.key_phrases] for each in found[:3]] == [["on hold"], [], ["on hold"]]
-    assert found[3:] == WordList().predict(texts[3:])
+    assert found[3:] == WordList(THREE).predict(texts[3:])
     assert next(model.classify(texts)).tolist() == [list(each.probabilities.values()) for each in found]
 
 
-def test_a_constrainable_model_is_given_the_spans_of_just_the_texts_that_have_some():
-    class Told(WordList):
-        def predict_marked(self, texts, spans):
-            return [Prediction(text, str(own), {}) for text, own in zip(texts, spans, strict=True)]
-
-    found = Corrected(Told(), read_phrases({"on hold": "negative"})).predict(["plain", "still on hold"])
-    assert [each.label for each in found] == ["neutral", str([Span(6, 13, "negative")])]
-
-
 def test_a_model_without_polar_classes_is_refused():
-    model = WordList()
-    model.labels = ("billing", "delivery")
+    model = WordList(("billing", "delivery"))
     with pytest.raises(UserError, match="billing, delivery"):
-        Corrected(model, read_phrases({"late": "negative"}))
+        Corrected.of(model, read_phrases({"late": "negative"}))
