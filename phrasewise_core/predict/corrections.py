@@ -50,7 +50,7 @@ def overrule(score: Callable[[Sequence[str]], Batch], texts: Sequence[str], span
         text = texts[row]
         probabilities[row] = list(_shifted(rest.probabilities, spans[row]).values())
         phrases = [phrase for phrase in rest.key_phrases if text[phrase.start : phrase.end] == phrase.text]
-        for start, end, label, _ in spans[row]:
+        for start, end, label, *_ in spans[row]:
             if label != "neutral":
                 phrases.append(KeyPhrase(text[start:end], start, end, label, STRENGTH * labels.sign(label)))
         key_phrases[row] = sorted(phrases, key=lambda phrase: phrase.start)
