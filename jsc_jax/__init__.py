@@ -8,14 +8,15 @@ if TYPE_CHECKING:
     from jsc_jax.beam.explain.predictions import Candidate, Phrase, Prediction
     from jsc_jax.beam.features.blocks import Dense, Sparse
     from jsc_jax.beam.features.builtin import FEATURES
-    from jsc_jax.beam.model import Model, load
+    from jsc_jax.beam.model import Model
     from jsc_jax.beam.segment.lattice import Lattice
     from jsc_jax.beam.segment.ranker import PaddedCandidates, marginal_loss, ranker_step, score
     from jsc_jax.beam.train.padded_candidates import pad_candidates
     from jsc_jax.config import get_config
     from jsc_jax.estimator import JSCClassifier
     from jsc_jax.exact.encoders import ENCODERS, Encoder
-    from jsc_jax.exact.segmenters import SEGMENTERS
+    from jsc_jax.models import load
+    from jsc_jax.segmenters import SEGMENTERS
     from jsc_jax.training import distill, train_and_evaluate
 
 __all__ = [
@@ -48,12 +49,13 @@ __getattr__, __dir__ = lazy_exports(
         "config": ["get_config"],
         "estimator": ["JSCClassifier"],
         "exact.encoders": ["ENCODERS", "Encoder"],
-        "exact.segmenters": ["SEGMENTERS"],
+        "segmenters": ["SEGMENTERS"],
         "beam.features.blocks": ["Dense", "Sparse"],
         "beam.features.builtin": ["FEATURES"],
         "beam.segment.lattice": ["Lattice"],
         "beam.train.padded_candidates": ["pad_candidates"],
-        "beam.model": ["Model", "load"],
+        "beam.model": ["Model"],
+        "models": ["load"],
         "beam.explain.predictions": ["Candidate", "Phrase", "Prediction"],
         "beam.segment.ranker": ["PaddedCandidates", "marginal_loss", "ranker_step", "score"],
         "training": ["distill", "train_and_evaluate"],

@@ -1,5 +1,6 @@
 """The `jsc-jax` command. Each function imports what it needs, so that a prediction starts quickly."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -30,7 +31,8 @@ def sweep(call: Call) -> int:
     """Runs the settings of a sweep file, and writes tables and figures."""
     from jsc_jax import config, training
 
-    return commands.sweep(call, config.get_config, config.PACKAGE, training.train_each, ("macro_f1",))
+    base = functools.partial(config.get_config, changes=call.config_changes())
+    return commands.sweep(call, base, config.PACKAGE, training.train_each, ("macro_f1",))
 
 
 def pretrain(call: Call) -> None:
@@ -59,7 +61,7 @@ def pretrain(call: Call) -> None:
 def lexicon(call: Call) -> None:
     """Writes a model's words and phrases with their learned polarity."""
     from jsc_jax import load
-    from jsc_jax.beam.learned_lexicon import learned_lexicon
+    from jsc_jax.learned_lexicon import learned_lexicon
     from phrasewise_core.resources.lexicon import write_lexicon
 
     formats.choose(call.flags.output, ["tsv"])

@@ -10,13 +10,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_consistent_length, check_is_fitted, column_or_1d
 
-from jsc_jax.beam.model import load
-from jsc_jax.beam.train.experiment import limited
-from jsc_jax.beam.train.run import train_on
 from jsc_jax.config import complete, get_config
-from jsc_jax.exact.train import run as exact_run
-from jsc_jax.exact.train.experiment import Data
-from jsc_jax.training import is_exact
+from jsc_jax.models import load
+from jsc_jax.training import train_on
 from phrasewise_core.data import datasets
 from phrasewise_core.data.examples import Examples
 from phrasewise_core.errors import UserError
@@ -24,6 +20,8 @@ from phrasewise_core.limits import checked_texts
 from phrasewise_core.text import labels
 
 _KEYS = {"beam": "beam", "top": "top", "cost": "classifier.cost", "rounds": "rounds", "init": "init", "seed": "seed"}
+_SCALES = ({0, 1}, {-1, 1}, {0, 4}, {1, 5}, {-1, 0, 1}, {0, 2, 4}, {0, 1, 2, 3, 4}, {1, 2, 3, 4, 5})
+_BOOLEANS = {"false": 0, "true": 1}
 
 
 def _texts(given: Iterable[str]) -> list[str]:
@@ -39,16 +37,19 @@ def _labels(given: Any) -> np.ndarray:
     # NumPy would turn a NaN among strings into the label "nan".
     if any(label is None or label != label for label in np.asarray(given, object).flat):
         raise UserError("Input y contains NaN. Drop the rows that have no label.")
-    found = check_array(column_or_1d(given, warn=True), ensure_2d=False, dtype=None, input_name="y")
-    check_classification_targets(found)
-    return found
+    array = check_array(column_or_1d(given, warn=True), ensure_2d=False, dtype=None, input_name="y")
+    check_classification_targets(array)
+    return array
 
 
 def _class_names(distinct: np.ndarray) -> list[str]:
-    """The model's name for each label. 0 and 1, or -1 and 1, are negative and positive."""
+    """The model's name for each label: a standard class, as in a file, where the label spells one or numbers one."""
     names = [str(label) for label in distinct]
-    if set(names) in ({"0", "1"}, {"-1", "1"}, {"-1", "0", "1"}):
-        return list(labels.STANDARD[len(names)])
+    numbers = [_BOOLEANS.get(labels.fold(name), labels.number_in(name)) for name in names]
+    if set(numbers) in _SCALES:
+        scale, ranks = np.unique(np.array(numbers), return_inverse=True)
+        names = [labels.STANDARD[len(scale)][rank] for rank in ranks]
+    names = [labels.standard_name(name) or name for name in names]
     # A model takes `Good` and `good` for one class, and a blank for none, but to scikit-learn each is a class.
     if len(set(map(labels.fold, names)) - {""}) < len(names):
         return [f"{number}: {name}" for number, name in enumerate(names)]
@@ -103,19 +104,18 @@ class JSCClassifier(ClassifierMixin, BaseEstimator):
         examples = Examples("The training data", texts, [names[n] for n in numbers], list(range(1, len(texts) + 1)))
         splits = datasets.split_examples(examples, {}, classes, config.data.dev_share)
         with tempfile.TemporaryDirectory(prefix="phrasewise-") as workdir:
-            if is_exact(config):
-                splits["train"] = limited(splits["train"], config.data.limit, config.seed)
-                exact_run.train_on(config, Data.of(classes, splits), workdir)
-            else:
-                train_on(config, classes, splits, workdir)
+            train_on(config, classes, splits, workdir)
             self.model_ = load(workdir)
-        self.classes_, self._columns = distinct, [classes.index(name) for name in names]
+        self.classes_, self._columns = distinct, [self.model_.labels.index(name) for name in names]
         return self
 
     def predict_proba(self, X: Iterable[str]) -> Float[np.ndarray, "texts classes"]:
         """Each text's probability of each of `classes_`."""
         check_is_fitted(self)
-        return np.concatenate([np.zeros((0, len(self.classes_))), *self.model_.classify(_texts(X))])[:, self._columns]
+        batches = [np.zeros((0, len(self.model_.labels))), *self.model_.classify(_texts(X))]
+        # A tuned model may keep classes that `y` lacked. A text with nothing on the others is split evenly.
+        shares = np.concatenate(batches)[:, self._columns] + 1e-30
+        return shares / shares.sum(axis=1, keepdims=True)
 
     def predict(self, X: Iterable[str]) -> np.ndarray:
         """Each text's likeliest label."""

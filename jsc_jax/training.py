@@ -1,46 +1,49 @@
-"""Training either kind of JSC: the paper's, on a beam of candidates, or the exact one."""
+"""Training either JSC: the paper's, on a beam of candidates, or the exact one."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from ml_collections import ConfigDict
 
-from jsc_jax.config import complete, get_config
-from jsc_jax.exact import config as settings
-from jsc_jax.exact.model import KIND
+from jsc_jax.config import complete, is_exact
+from phrasewise_core.data.examples import Examples
 from phrasewise_core.errors import UserError
-from phrasewise_core.io import storage
 from phrasewise_core.io.files import PathLike
-from phrasewise_core.runs.configuration import flatten
-
-_SHARED = ("seed", "init", "data", "rounds", "segmenter", "over_init")
-
-
-def is_exact(config: ConfigDict) -> bool:
-    """Whether a complete config trains the exact JSC. A key that only the other kind reads must have its default."""
-    exact = config.segmenter != settings.BEAM
-    exact |= bool(config.init) and storage.read_manifest(storage.locate(config.init))["kind"] == KIND
-    default = flatten(get_config())
-    for key, value in flatten(config).items():
-        if (
-            value != default.get(key, value)
-            and not key.startswith(_SHARED)
-            and key.startswith(settings.PREFIXES) != exact
-        ):
-            remedy = "Leave it out" if exact else "Add --config.segmenter=exact, or leave it out"
-            raise UserError(f"config.{key} does nothing in {'the exact' if exact else 'the beam'} JSC. {remedy}.")
-    return exact
 
 
 def train_and_evaluate(config: ConfigDict, workdir: PathLike) -> dict[str, Any]:
-    """Trains, or resumes, in `workdir`, and returns what `results.json` holds."""
+    """Trains a JSC, or resumes its run, and scores it on dev and test.
+
+    Args:
+      config: From `get_config`. Keys that it lacks take their defaults.
+      workdir: The folder for the checkpoints, the logs and the model. `load` opens it afterwards.
+
+    Returns:
+      What the workdir's `results.json` holds.
+    """
     if is_exact(config := complete(config)):
         from jsc_jax.exact.train import experiment, run
 
         return run.train_on(config, experiment.load_data(config), workdir)
+    from jsc_jax.beam.train import experiment as beam_experiment
     from jsc_jax.beam.train import run as beam_run
 
-    return beam_run.train_and_evaluate(config, workdir)
+    return beam_run.train_on(config, *beam_experiment.load_splits(config), workdir)
+
+
+def train_on(
+    config: ConfigDict, classes: tuple[str, ...], splits: dict[str, Examples], workdir: PathLike
+) -> dict[str, Any]:
+    """`train_and_evaluate` for a complete config, on splits that are already in memory."""
+    if is_exact(config):
+        from jsc_jax.exact.train import experiment, run
+        from phrasewise_core.data.datasets import limited
+
+        splits = splits | {"train": limited(splits["train"], config.data.limit, config.seed)}
+        return run.train_on(config, experiment.Data.of(classes, splits), workdir)
+    from jsc_jax.beam.train import run as beam_run
+
+    return beam_run.train_on(config, classes, splits, workdir)
 
 
 def distill(config: ConfigDict, teacher: str, corpus: str, workdir: PathLike) -> dict[str, Any]:
@@ -64,12 +67,11 @@ def distill(config: ConfigDict, teacher: str, corpus: str, workdir: PathLike) ->
 
 def tune(config: ConfigDict, workdir: PathLike) -> dict[str, Any]:
     """Tunes the exact JSC that `config.init` names, and returns its scores before and after."""
-    if not config.init or storage.read_manifest(storage.locate(config.init))["kind"] != KIND:
+    if not is_exact({"init": config.init}):
         raise UserError("--init must name an exact JSC, such as english. Tune other models with jsc-jax or pesn-jax.")
-    is_exact(config := complete(config))
     from jsc_jax.exact.train import tuning
 
-    return tuning.tune(config, workdir)
+    return tuning.tune(complete(config), workdir)
 
 
 def train_each(configs: Sequence[ConfigDict], workdirs: Sequence[PathLike]) -> list[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float
@@ -11,7 +11,6 @@ from jsc_jax.beam.classify.network import Network
 from jsc_jax.beam.classify.pipeline import Pipeline, Verdict
 from jsc_jax.beam.explain import predictions
 from jsc_jax.beam.features.resources import Knowledge
-from jsc_jax.exact import model as exact
 from phrasewise_core.io import storage
 from phrasewise_core.io.files import PathLike
 from phrasewise_core.predict.batch import Batch, KeyPhraseColumns
@@ -81,25 +80,22 @@ class Model(BaseModel):
         }
         storage.save(folder, KIND, description, parts)
 
-
-def load(model: PathLike | None = None) -> Any:
-    """Opens a JSC model: the paper's `Model`, or the exact one if the folder holds that.
-
-    Args:
-      model: A workdir, a model folder or a bundled model's name. By default, `jsc-english`.
-    """
-    folder = storage.locate(model) if model else storage.BUNDLED / "jsc-english"
-    if storage.read_manifest(folder)["kind"] == exact.KIND:
-        return exact.Model.read(folder)
-    manifest = storage.read_manifest(folder, KIND)
-    parts = {name: storage.read_part(folder, manifest, name) for name in manifest["parts"]}
-    pipeline = Pipeline(
-        Knowledge.from_parts(manifest["knowledge"], parts),
-        network=manifest["network"] and Network(**manifest["network"], **parts["network"]),
-        **manifest["pipeline"],
-        **parts["weights"],
-    )
-    credits = tuple(Credit(**credit) for credit in manifest["resources"])
-    return Model(
-        tuple(manifest["labels"]), pipeline, tuple(manifest["calibration"]), credits, language=manifest.get("language")
-    )
+    @classmethod
+    def read(cls, folder: Path) -> "Model":
+        """Opens a folder that `save` wrote."""
+        manifest = storage.read_manifest(folder, KIND)
+        parts = {name: storage.read_part(folder, manifest, name) for name in manifest["parts"]}
+        pipeline = Pipeline(
+            Knowledge.from_parts(manifest["knowledge"], parts),
+            network=manifest["network"] and Network(**manifest["network"], **parts["network"]),
+            **manifest["pipeline"],
+            **parts["weights"],
+        )
+        credits = tuple(Credit(**credit) for credit in manifest["resources"])
+        return cls(
+            tuple(manifest["labels"]),
+            pipeline,
+            tuple(manifest["calibration"]),
+            credits,
+            language=manifest.get("language"),
+        )

@@ -1,6 +1,7 @@
 """The config keys of the exact JSC, and their checks. docs/exact.md explains each."""
 
 import copy
+from collections.abc import Mapping
 from typing import Any
 
 from ml_collections import ConfigDict
@@ -10,10 +11,9 @@ from jsc_jax.exact.segmenters import SEGMENTERS
 from phrasewise_core.runs import configuration
 from phrasewise_core.runs.configuration import POSITIVE, SHARE, Rule, one_of
 
-BEAM = "beam"  # The paper's own path, which has other keys.
-
 _DEFAULTS: dict[str, Any] = {
-    "segmenter": BEAM,
+    "segmenter": "",  # That of the initial model, or else `exact`.
+    "rounds": 4,
     "encoder": {"kind": "gru", "pretrained": "", "word_size": 128, "min_count": 2, "learning_rate": 1e-2},
     "exact": {
         "max_words": 6,
@@ -28,25 +28,39 @@ _DEFAULTS: dict[str, Any] = {
         "unit_cost": 0.0,
     },
 }
-# What the keys of this path start with.
-PREFIXES = ("encoder.", "exact.", "options.encoder.", "options.segmenter.")
 
 
-def add_keys(config: ConfigDict) -> None:
-    """Adds this path's keys to a default config, with those of every registered encoder and segmenter."""
-    config.update(copy.deepcopy(_DEFAULTS))
+def default() -> ConfigDict:
+    """Every key with its default, those of registered encoders and segmenters included."""
+    config = ConfigDict(configuration.shared_defaults("sample") | copy.deepcopy(_DEFAULTS))
+    config.data.limit = ()
     configuration.add_part_keys(config, ENCODERS)
     configuration.add_part_keys(config, SEGMENTERS)
+    return config
 
 
-def rules() -> dict[str, Rule]:
+def _rules() -> dict[str, Rule]:
     """What each value must be."""
-    positive = ["encoder.word_size", "encoder.min_count", "options.encoder.gru.size", "options.encoder.gru.layers"]
+    positive = [
+        "rounds",
+        "encoder.word_size",
+        "encoder.min_count",
+        "options.encoder.gru.size",
+        "options.encoder.gru.layers",
+    ]
     positive += [f"exact.{key}" for key in ("unit_size", "passes", "batch_words", "learning_rate")]
     return {
         **dict.fromkeys(positive, POSITIVE),
         **dict.fromkeys(["exact.threshold", "exact.dropout"], SHARE),
         "exact.max_words": (lambda value: 1 <= value <= 12, "from 1 to 12"),
-        "segmenter": one_of((BEAM, *SEGMENTERS)),
+        "segmenter": one_of(("", *SEGMENTERS)),
         "encoder.kind": one_of(ENCODERS),
     }
+
+
+def complete(config: ConfigDict | Mapping[str, Any]) -> ConfigDict:
+    """Fills in the keys that a config lacks, and refuses any value that is out of range."""
+    config = configuration.complete(config, default(), configuration.SHARED_RULES | _rules())
+    configuration.drop_unused_parts(config, ENCODERS, [config.encoder.kind])
+    configuration.drop_unused_parts(config, SEGMENTERS, [config.segmenter])
+    return config

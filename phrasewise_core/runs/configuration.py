@@ -5,6 +5,7 @@ import copy
 import difflib
 import inspect
 import math
+import re
 import runpy
 import traceback
 from collections.abc import Callable, Collection, Mapping
@@ -67,6 +68,7 @@ def shared_defaults(train: str) -> dict[str, Any]:
 
 SHARED_RULES: dict[str, Rule] = {
     "seeds": POSITIVE,
+    "data.limit": (lambda value: all(re.fullmatch(r".+:\d+", each) for each in value), "a list of LABEL:COUNT"),
     "data.classes": one_of((0, 2, 3, 5)),
     "data.dev_share": (lambda value: 0 < value < 1, "between 0 and 1"),
 }

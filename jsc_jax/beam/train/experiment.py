@@ -1,7 +1,6 @@
 """Reads the config, and makes all that training needs: the splits, their candidates and the untrained model."""
 
 import dataclasses
-import difflib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -10,17 +9,18 @@ from ml_collections import ConfigDict
 
 from jsc_jax.beam.classify.pipeline import NO_KEYS, Batch, Pipeline
 from jsc_jax.beam.classify.svm_fitting import summing_weights
+from jsc_jax.beam.config import stated_settings
 from jsc_jax.beam.features import builtin
 from jsc_jax.beam.features.blocks import Block
 from jsc_jax.beam.features.linear import Features, frequent_keys
 from jsc_jax.beam.features.resources import Knowledge, usable_phrases
-from jsc_jax.beam.model import Model, load
+from jsc_jax.beam.model import Model
 from jsc_jax.beam.segment.beam import Candidates, beam_search
 from jsc_jax.beam.train import initial_model, network_training
 from jsc_jax.beam.train.batch_store import BatchStore
 from jsc_jax.beam.train.rounds import Experiment, Settings
-from jsc_jax.config import stated_settings
 from phrasewise_core.data import datasets
+from phrasewise_core.data.datasets import limited
 from phrasewise_core.data.examples import Examples
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
@@ -43,30 +43,6 @@ def load_splits(config: ConfigDict) -> tuple[tuple[str, ...], dict[str, Examples
     held = {name: datasets.load_examples(config.data[name], options) for name in ("dev", "test") if config.data[name]}
     classes = labels.choose_classes(train.labels, config.data.classes)
     return classes, datasets.split_examples(train, held, classes, config.data.dev_share)
-
-
-def limited(examples: Examples, limits: Sequence[str], seed: int) -> Examples:
-    """Applies `data.limit`: a random sample with at most so many texts of a class.
-
-    Args:
-      examples: The training split.
-      limits: Each is `LABEL:COUNT`. A label that the split lacks is refused.
-      seed: Draws the sample.
-    """
-    kept, random = np.ones(len(examples), bool), np.random.default_rng(seed)
-    names = {labels.fold(name): name for name in set(examples.labels) if name}
-    for name, _, count in (limit.rpartition(":") for limit in limits):
-        if found := names.get(labels.fold(name)):
-            kept[random.permutation(np.flatnonzero(np.array(examples.labels) == found))[int(count) :]] = False
-        else:
-            nearest = [names[each] for each in difflib.get_close_matches(labels.fold(name), names, 1, 0)]
-            remedy = f"Did you mean {nearest[0]}?" if nearest else "Leave it out."
-            raise UserError(f"config.data.limit: the data has no class {name}. {remedy}")
-    if kept.all():
-        return examples
-    if len(set((sample := examples.keep(kept)).labels)) < 2:
-        raise UserError(f"config.data.limit={','.join(limits)} leaves fewer than two classes. Raise the counts.")
-    return sample
 
 
 def _load(key: str, name: str, inputs: RunInputs) -> tuple[Any, Credit]:
@@ -98,7 +74,7 @@ def _gather_knowledge(config: ConfigDict, inputs: RunInputs) -> tuple[Knowledge,
 
 def _load_initial(config: ConfigDict, stated: dict[str, Any], inputs: RunInputs) -> tuple[Model, list[Credit]]:
     """The model that `init` names, under the settings that the user stated, and the credits that those add."""
-    model = load(config.init)
+    model = Model.read(storage.locate(config.init))
     if found := initial_model.conflicts(model, stated, lambda key, name: _load(key, name, inputs)[1].hash):
         raise UserError(
             f"{'; '.join(found)} cannot take effect with --init={config.init}, whose weights were learned for its "

@@ -7,9 +7,10 @@ from jaxtyping import Int
 
 from jsc_jax.beam.classify.pipeline import Batch
 from jsc_jax.beam.features.pooling import dense_rows
-from jsc_jax.beam.model import Model, load
+from jsc_jax.beam.model import Model
 from jsc_jax.beam.segment.ranker import PaddedCandidates
 from phrasewise_core.errors import UserError
+from phrasewise_core.io import storage
 from phrasewise_core.limits import checked_texts
 
 
@@ -31,7 +32,7 @@ def pad_candidates(texts: str | Iterable[str], model: Model | None = None) -> Pa
     Returns:
       Each text's candidates in the beam's order, padded to the beam's width.
     """
-    if not isinstance(model := model or load("jsc-english"), Model):
+    if not isinstance(model := model or Model.read(storage.BUNDLED / "jsc-english"), Model):
         raise UserError("This model has no beam of candidates. Give a JSC of the beam's kind, such as jsc-english.")
     batch = model.pipeline.prepare(list(checked_texts(texts)))
     return pad_batch(batch, np.arange(len(batch.grid)))

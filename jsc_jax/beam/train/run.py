@@ -7,10 +7,10 @@ from typing import Any
 from ml_collections import ConfigDict
 
 from jsc_jax.beam.classify.voting import calibrate
-from jsc_jax.beam.train.experiment import Ingredients, load_splits
+from jsc_jax.beam.config import default
+from jsc_jax.beam.train.experiment import Ingredients
 from jsc_jax.beam.train.initial_model import settings_of
 from jsc_jax.beam.train.rounds import Joint
-from jsc_jax.config import complete, get_config
 from phrasewise_core.data.examples import Examples
 from phrasewise_core.io.console import track
 from phrasewise_core.io.files import PathLike
@@ -21,27 +21,12 @@ from phrasewise_core.runs.fit import check_finite
 from phrasewise_core.runs.workdir import Run
 
 
-def train_and_evaluate(config: ConfigDict, workdir: PathLike) -> dict[str, Any]:
-    """Trains a JSC, or resumes its run, and scores it on dev and test.
-
-    Args:
-      config: From `get_config`. Keys that it lacks take their defaults.
-      workdir: The folder for the checkpoints, the logs and the model. `load` opens it afterwards.
-
-    Returns:
-      What the workdir's `results.json` holds.
-    """
-    config = complete(config)
-    return train_on(config, *load_splits(config), workdir)
-
-
 def train_on(
     config: ConfigDict, classes: tuple[str, ...], splits: dict[str, Examples], workdir: PathLike
 ) -> dict[str, Any]:
-    """`train_and_evaluate` for a complete config, on splits that are already in memory."""
+    """Trains by a complete config, or resumes, in `workdir`, and returns what its `results.json` holds."""
     ingredients = Ingredients.gather(config, classes, splits, workdir)
-    # A released workdir lacks `over_init`, though its command may have had the flags that fill it.
-    with Run(workdir, config, ingredients.hashes, get_config("", {"over_init": config.over_init})) as run:
+    with Run(workdir, config, ingredients.hashes, default()) as run:
         if results := run.finished(config.rounds):
             return results
         if run.writes:

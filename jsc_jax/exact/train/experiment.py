@@ -6,8 +6,6 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from jsc_jax.beam.train.experiment import limited
-from jsc_jax.config import get_config
 from jsc_jax.exact import config as settings
 from jsc_jax.exact.encoders import ENCODERS
 from jsc_jax.exact.model import Design, Model
@@ -17,6 +15,7 @@ from jsc_jax.exact.train.lessons import Lesson, lessons_from
 from jsc_jax.exact.train.step import Objective
 from jsc_jax.exact.train.trainer import Schedule, Trainer
 from phrasewise_core.data import datasets
+from phrasewise_core.data.datasets import limited
 from phrasewise_core.data.examples import Examples
 from phrasewise_core.encoders.checkpoints import load_checkpoint, locate_checkpoint
 from phrasewise_core.errors import UserError
@@ -89,13 +88,13 @@ def _design(config: ConfigDict) -> Design:
     table = {} if kind == "transformer" else {"word_size": config.encoder.word_size}
     encoder = configuration.part_options(config, ENCODERS, kind) | table
     segmenter = configuration.part_options(config, SEGMENTERS, config.segmenter)
-    return Design(kind, encoder, config.segmenter, segmenter, exact.max_words, exact.unit_size)
+    return Design(kind, encoder, config.segmenter or "exact", segmenter, exact.max_words, exact.unit_size)
 
 
 def _continued(config: ConfigDict, classes: tuple[str, ...]) -> Model:
     """The model that `init` names. Its shape is fixed, so a key that asks for another is refused."""
     model = Model.read(storage.locate(config.init))
-    design, given, default = model.design, configuration.flatten(config), configuration.flatten(get_config())
+    design, given, default = model.design, configuration.flatten(config), configuration.flatten(settings.default())
     fixed: dict[str, Any] = {
         f"options.encoder.{design.encoder}.{key}": value for key, value in design.encoder_options.items()
     }
@@ -108,7 +107,7 @@ def _continued(config: ConfigDict, classes: tuple[str, ...]) -> Model:
                 f"config.{key}={given[key]} cannot change the model {config.init}. "
                 "Leave the key out, or start afresh with an empty --init=."
             )
-    if config.segmenter != settings.BEAM:
+    if config.segmenter:
         asked = _design(config)
         design = dataclasses.replace(design, segmenter=asked.segmenter, segmenter_options=asked.segmenter_options)
     return first_model.with_classes(dataclasses.replace(model, design=design), classes)

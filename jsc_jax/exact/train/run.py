@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from ml_collections import ConfigDict
 
-from jsc_jax.config import get_config
+from jsc_jax.exact.config import default
 from jsc_jax.exact.model import Model
 from jsc_jax.exact.train import experiment
 from jsc_jax.exact.train.experiment import Data
@@ -47,7 +47,7 @@ def train_on(
     splits = data.splits
     identity = {f"data.{name}": splits[name].hash if name in splits else "" for name in datasets.SPLITS}
     learns_spans = config.exact.span_weight and any(lesson.marks for lesson in data.lessons)
-    with Run(workdir, config, identity | experiment.source_hashes(config) | dict(hashes or {}), get_config()) as run:
+    with Run(workdir, config, identity | experiment.source_hashes(config) | dict(hashes or {}), default()) as run:
         if results := run.finished(config.rounds):
             return results
         trainer = experiment.make_trainer(config, experiment.start_model(config, data), data.lessons)

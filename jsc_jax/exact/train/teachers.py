@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from jax.sharding import Mesh
 
-from jsc_jax.beam.model import load
 from jsc_jax.exact import model as exact
 from jsc_jax.exact.train.lessons import KINDS, NO_TARGET, Lesson, Mark
 from phrasewise_core.encoders.checkpoints import load_checkpoint
@@ -59,9 +58,9 @@ def _lesson_of(record: dict[str, Any]) -> Lesson:
     return Lesson(record["text"], list(record["probabilities"].values()), marks)
 
 
-def _pesn_lessons(folder: Path, texts: Sequence[str]) -> list[Lesson]:
-    """PESN answers through its own command, since the two papers' packages do not import each other."""
-    command = [sys.executable, "-m", "pesn_jax", "predict", f"--model={folder}", "--input=-", "--input_format=jsonl"]
+def _lessons_by_command(package: str, folder: Path, texts: Sequence[str]) -> list[Lesson]:
+    """The papers' models answer through their own commands, since no model imports another."""
+    command = [sys.executable, "-m", package, "predict", f"--model={folder}", "--input=-", "--input_format=jsonl"]
     rows = "".join(json.dumps({"text": text}) + "\n" for text in texts).encode()
     done = subprocess.run([*command, "--format=jsonl"], input=rows, capture_output=True, check=False)
     if done.returncode:
@@ -100,10 +99,8 @@ def open_teacher(name: str, label_map: str, mesh: Mesh) -> Teacher:
     folder = storage.locate(name)
     manifest = storage.read_manifest(folder)
     teach: Callable[[Sequence[str]], list[Lesson]]
-    if manifest["kind"] == "pesn":
-        teach = functools.partial(_pesn_lessons, folder)
-    elif isinstance(model := load(folder), exact.Model):
-        teach = functools.partial(_soft_lessons, model, mesh)
+    if manifest["kind"] == exact.KIND:
+        teach = functools.partial(_soft_lessons, exact.Model.read(folder), mesh)
     else:
-        teach = lambda texts: [_lesson_of(found.to_dict()) for found in model.predict_stream(texts, screen=False)]  # noqa: E731
+        teach = functools.partial(_lessons_by_command, f"{manifest['kind']}_jax", folder)
     return Teacher(Path(name).resolve().name, storage.content_hash(folder), tuple(manifest["labels"]), teach)

@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Int
 from ml_collections import ConfigDict
 
-from jsc_jax.config import get_config
+from jsc_jax.exact.config import default
 from jsc_jax.exact.model import Model
 from jsc_jax.exact.train import experiment, run
 from jsc_jax.exact.train.experiment import Data
@@ -114,7 +114,7 @@ def tune(config: ConfigDict, workdir: PathLike) -> dict[str, Any]:
         method = "test split" if "test" in data.splits else "dev split"
         return {"method": method, **compare(judged.numbers(data.classes), before, after, len(data.classes))}
     hashes = {"data.train": data.splits["train"].hash, **experiment.source_hashes(config)}
-    with Run(workdir, config, hashes | {"folds": _FOLDS, "rounds": config.rounds}, get_config()) as tuning:
+    with Run(workdir, config, hashes | {"folds": _FOLDS, "rounds": config.rounds}, default()) as tuning:
         if not (results := tuning.finished(0)):
             results = {"method": f"{_FOLDS}-fold cross-validation", **_cross_validate(config, model, data.lessons)}
             tuned = _fit(config, model, data.lessons)

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from jsc_jax.exact import words as roles
 from jsc_jax.exact.decoding import showable
-from jsc_jax.exact.segmenters import SEGMENTERS
 from jsc_jax.exact.vocabulary import Vocabulary
 from jsc_jax.exact.windows import WINDOW_WORDS, Windows
 from jsc_jax.exact.words import WordReader
+from jsc_jax.segmenters import SEGMENTERS
 
 KNOWN = ["do", "not", "good", "day", "worst", "ever", "can", "great", "so"]
 READER = WordReader(Vocabulary(None, KNOWN, mends=True))
