@@ -89,7 +89,7 @@ def _dispatch(program: str, commands: Mapping[str, Command], words: list[str]) -
     if "--version" in switches:
         print(f"phrasewise {__version__}")
         return 0
-    if {"--help", "-h", "--helpfull", "--helpshort"} & set(switches) or names[:1] == ["help"]:
+    if {"--help", "-h"} & set(switches) or names[:1] == ["help"]:
         name = next((name for name in names if name in commands), "")
         print(_usage(program, name, commands[name]) if name else _overview(program, commands))
         return 0

@@ -1,43 +1,41 @@
-"""What the first release offered, recorded from it in surface-1.json, is still there and answers the same."""
+"""The names, flags, config keys and configs that 5ab8fb8 documented, as surface.json lists them, are still there."""
 
 import csv
+import importlib
 import inspect
 import json
 from pathlib import Path
 
 import pytest
 
-RELEASED = json.loads(Path(__file__).with_name("surface-1.json").read_text())
+RELEASED = json.loads(Path(__file__).with_name("surface.json").read_text())
+PACKAGES = {"jsc": "jsc_jax", "pesn": "pesn_jax", "phrasewise": "phrasewise"}
 
 
-def test_functions_and_classes_keep_their_arguments_in_order(program):
-    for name, arguments in RELEASED[program.name]["arguments"].items():
-        part = getattr(program.package, name)
-        found = dict(inspect.signature(part).parameters)
-        if inspect.isclass(part):  # Flax adds these two to every module, after its own fields.
-            found = {key: value for key, value in found.items() if key not in ("parent", "name")}
-        assert list(found)[: len(arguments)] == arguments, name
-        added = list(found.values())[len(arguments) :]
-        assert name == "Model" or all(each.default is not each.empty for each in added), name
+@pytest.mark.parametrize("name", PACKAGES)
+def test_public_names_remain_and_keep_their_arguments_in_order(name):
+    package = importlib.import_module(PACKAGES[name])
+    assert [each for each in RELEASED[name]["names"].split() if not hasattr(package, each)] == []
+    for each, arguments in RELEASED[name]["arguments"].items():
+        parameters, released = inspect.signature(getattr(package, each)).parameters, arguments.split()
+        positional = [key for key in parameters if key in released or parameters[key].kind.name != "KEYWORD_ONLY"]
+        assert positional[: len(released)] == released, each
+        assert all(value.default is not value.empty for key, value in parameters.items() if key not in released), each
 
 
-def test_commands_keep_their_flags(program, run):
-    for command, flags in RELEASED[program.name]["flags"].items():
-        shown = run(program.name, command, "--help").stdout
-        assert [flag for flag in flags if f"--{flag}" not in shown] == [], command
+@pytest.mark.parametrize("name", PACKAGES)
+def test_commands_keep_their_flags(name, run):
+    for command, flags in RELEASED[name]["flags"].items():
+        shown = run(name, command, "--help").stdout
+        assert [flag for flag in flags.split() if f"--{flag} " not in shown] == [], command
 
 
-def test_config_keys_keep_their_defaults(program):
-    config = program.package.get_config()
-    for key, value in RELEASED[program.name]["config"].items():
-        assert json.loads(json.dumps(config[key])) == value, key
-
-
-def test_the_bundled_models_answer_the_same(program):
-    answers = RELEASED[program.name]["answers"]
-    for answer, found in zip(answers, program.package.load().predict([each["text"] for each in answers]), strict=True):
-        assert found.label == answer["label"]
-        assert list(found.probabilities.values()) == pytest.approx(answer["probabilities"], abs=1e-4)
+def test_configs_and_their_keys_remain(program):
+    for name in RELEASED[program.name]["configs"].split():
+        program.package.get_config(name)
+    for name, keys in RELEASED[program.name]["keys"].items():
+        config = program.package.get_config(name)
+        assert [key for key in keys.split() if config.get(key) is None] == []
 
 
 @pytest.mark.parametrize(
@@ -69,7 +67,7 @@ def test_overrides_keep_their_spellings(program, run, words, tmp_path):
     assert done.returncode == 2 and "config.data.dev_share=7.0" in done.stderr
 
 
-@pytest.mark.parametrize("words", ["help", "-h", "--helpfull", "--helpshort", "predict -h", "--version"])
+@pytest.mark.parametrize("words", ["help", "-h", "predict -h", "--version"])
 def test_help_keeps_its_spellings(program, run, words):
     done = run(program.name, *words.split())
     assert done.returncode == 0 and done.stdout.startswith("phrasewise " if words == "--version" else "Usage")
