@@ -13,7 +13,7 @@ import numpy as np
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
 from phrasewise_core.io.console import track
-from phrasewise_core.protocols import Model
+from phrasewise_core.predict.model import Model
 from phrasewise_core.runs.evaluation import Scores
 from phrasewise_core.runs.workdir import Run
 

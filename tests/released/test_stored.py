@@ -47,7 +47,7 @@ def test_a_phrase_table_has_the_vectors_that_its_release_exported(release):
         load_vectors(str(HERE / release / name), "tweet")[0] for name in ("phrase-table", "phrase-table.txt")
     )
     assert table.index.lengths().max() > 1
-    ours, theirs = (np.sort(each.table[each.table.any(axis=1)].astype("f4"), axis=0) for each in (table, exported))
+    ours, theirs = (np.sort(each.at(np.flatnonzero(each.scale)), axis=0) for each in (table, exported))
     np.testing.assert_allclose(ours, theirs, atol=1e-2)
 
 
