@@ -15,13 +15,17 @@ import regex
 
 from phrasewise_core.text import english
 
+
+def _unaccented(word: str) -> str:
+    return unicodedata.normalize("NFD", word).encode("ascii", "ignore").decode()
+
+
 _FOLDER = Path(english.__file__).parent
 _BY_FREQUENCY = (_FOLDER / "frequent_words.txt").read_text("utf-8").split()
 _LISTS = tomllib.loads((_FOLDER / "other_languages.toml").read_text("utf-8"))
 _SHARED = frozenset(_LISTS["shared"].split())
 _LISTED = frozenset(" ".join(_LISTS["common"].values()).split())
-_UNACCENTED = {unicodedata.normalize("NFD", word).encode("ascii", "ignore").decode() for word in _LISTED}
-_FOREIGN = (_LISTED | _UNACCENTED.difference(_BY_FREQUENCY[:1000])) - _SHARED
+_FOREIGN = (_LISTED | set(map(_unaccented, _LISTED)).difference(_BY_FREQUENCY[:1000])) - _SHARED
 _KNOWN = frozenset(_BY_FREQUENCY)
 # A short word must be commoner to count, since any language may have it by chance.
 _PLAINLY_ENGLISH = (
@@ -36,7 +40,8 @@ _AS_WORDS = bytes.maketrans(b'.,;!?"()*-', b" " * 10).lower()
 
 _ENOUGH_EVIDENCE = 3
 _GLANCED_CHARACTERS, _READ_CHARACTERS = 100, 400
-_NO_PROSE = re.compile(r"[@#]\w+|(?:https?://|www\.)\S+|&\w+;|</?\w[^<>]*>|\\u\w{4}")
+# Handles, hashtags, links, markup, escapes, and quotes that were read in the wrong encoding.
+_NO_PROSE = re.compile(r"[@#]\w+|(?:https?://|www\.)\S+|&\w+;|</?\w[^<>]*>|\\u\w{4}|â€\S*")
 _WORD = regex.compile(r"(?<![\w'’])\p{L}[\p{L}\p{M}]*+(?!\w)|(?<=\b\p{L}['’])\p{L}{3,}")
 _OTHER_SCRIPT = regex.compile(r"[\p{L}--\p{Latin}--\p{Common}]", regex.V1)
 _UNSPACED_SCRIPT = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
@@ -54,9 +59,10 @@ def _evidence(word: str, may_be_name: bool) -> float:
         return 0
     if lower in _PLAINLY_ENGLISH:
         return -2
-    if lower in _FOREIGN or not lower.isascii():
+    borrowed = len(plain := _unaccented(lower)) == len(lower) > 3 and plain in _KNOWN  # Such as café.
+    if lower in _FOREIGN or not (lower.isascii() or borrowed):
         return 0.5 if may_be_name else 2
-    if lower in _KNOWN or _REPEATS.sub(r"\1", lower) in _KNOWN:
+    if borrowed or lower in _KNOWN or _REPEATS.sub(r"\1", lower) in _KNOWN:
         return -0.5 if len(lower) > 3 else 0
     return 0 if may_be_name else 0.9
 

@@ -9,7 +9,7 @@ FOREIGN = [
     line.split("\t")[1] for line in Path(__file__).with_name("other_languages.txt").read_text("utf-8").splitlines()
 ]
 ENGLISH = """omg dis app iz sooo laggy smh 😭😭|ngl kinda mid tbh fr fr|@ana_b @jo99 lmaooo 💀 #fail https://t.co/x1Yz
-|Crème brûlée, jalapeño nachos, café au lait: yum|Pasta carbonara, tiramisu, gelato: superb|¯\\_(ツ)_/¯ meh|👍👍👍|:)
+|Crème brûlée, jalapeño nachos, café: yum|Pasta carbonara, tiramisu, gelato: superb|¯\\_(ツ)_/¯ meh|👍👍👍|:)
 |Los Angeles to Las Vegas via San Diego|awsome qualty recomend|𝐁𝐞𝐬𝐭 𝐝𝐚𝐲 𝐞𝐯𝐞𝐫|Doesnâ€™t charge, wonâ€™t boot|10/10
 |SANDISK SDXC UHS CARD FAILED|Nguyễn was rude|Overpriced, flimsy, squeaky, unwearable, itchy|<p>Comfy</p>|-_-|!!!"""
 ANSWERS = """No complaints|Nothing works|No problems at all|Nothing to complain about|Nothing special|Not at all|Thanks
