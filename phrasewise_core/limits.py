@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 
 from phrasewise_core.errors import UserError
 
-MAX_LINE_CHARACTERS = 1_000_000
 MAX_TEXT_CHARACTERS = 50_000
 MAX_TREE_WORDS = 500
 MAX_TREE_DEPTH = 2_000

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Int
 
-from phrasewise_core.data.tables.values import is_missing
+from phrasewise_core.data.tables.cells import is_missing
 from phrasewise_core.errors import UserError
 
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}

@@ -54,7 +54,7 @@ def _from_memory(source: Any, options: TableOptions, labelled: bool) -> Table:
     text = find_column(name, columns, options.text_column or "text", "text_column")
     label = find_column(name, columns, options.label_column or "label", "label_column") if labelled else None
     rows = enumerate(([_cell(record.get(key)) for key in keys] for record in itertools.chain(first, records)), 1)
-    return Table(name, Layout(columns, text, label, -1), rows)
+    return Table(name, Layout(columns, (text,), label, -1), rows)
 
 
 @contextlib.contextmanager

@@ -28,13 +28,14 @@ _SHARED: dict[str, Flag] = {
     "input_format": (
         "auto",
         "How to read the input.",
-        ["auto", "text", "csv", "tsv", "jsonl", "json", "xlsx", "trees"],
+        ["auto", "text", "csv", "tsv", "jsonl", "json", "xlsx", "parquet", "trees"],
     ),
-    "text_column": ("", "The text's column, by name or number."),
+    "text_column": ([], "The text's column, by name or number. Repeat it for a survey's several questions."),
     "label_column": ("", "The label's column, by name or number."),
     "label_map": ("", "Renames labels, as in 0:negative,1:positive."),
     "separator": ("", "The character between a table's cells, such as ; or tab. By default, as the file shows."),
     "encoding": ("", "The input's encoding, such as cp1252, if it is not UTF-8 and has no byte-order mark."),
+    "sheet": ("", "A workbook's sheet, by name or number. By default, the one that was open when it was saved."),
     "platform": ("auto", "The device to run on.", ["auto", "cpu", "gpu", "tpu"]),
     "data_dir": ("", "The data directory. By default PHRASEWISE_DATA, else the user's cache folder."),
     "import": ([], "A Python file of yours to run first, so that the parts it registers are known. May be repeated."),
@@ -43,7 +44,7 @@ _SHARED: dict[str, Flag] = {
     "process_count": (0, "How many processes share the work."),
     "process_id": (0, "Which of them this is, from 0."),
 }
-TABLE_FLAGS = "input_format text_column label_column label_map separator encoding"
+TABLE_FLAGS = "input_format text_column label_column label_map separator encoding sheet"
 TRAIN_FLAGS = f"config train dev test init {TABLE_FLAGS} coordinator process_count process_id"
 _EVERYWHERE = "platform data_dir import"
 _LONG_FLAG = re.compile(r"--([\w.-]+)(?:=.*)?", re.DOTALL)
@@ -68,7 +69,7 @@ class Call:
         """What the table flags say about the input."""
         from phrasewise_core.data.tables import TableOptions
 
-        return TableOptions(**{name: self.flags[name].value for name in TableOptions.__dataclass_fields__})
+        return TableOptions(**{name: self.flags[name].value for name in self.given(TABLE_FLAGS)})
 
     def given(self, names: str) -> list[str]:
         """Those of the space-separated flags that this command has and that the user changed from the default."""
@@ -85,7 +86,12 @@ class Call:
         keys = {name: f"data.{name}" for name in f"train dev test {TABLE_FLAGS}".split()} | {"init": "init"}
         changes = dict(self.overrides)
         for name in (name for name in keys if name in self.flags and self.flags[name].present):
-            if changes.setdefault(keys[name], self.flags[name].value) != self.flags[name].value:
+            value = self.flags[name].value
+            if isinstance(value, list):
+                if len(value) > 1:
+                    raise UserError(f"Training takes one text a row. Give --{name} once.")
+                value = value[0]
+            if changes.setdefault(keys[name], value) != value:
                 raise UserError(f"--{name} and --config.{keys[name]} set the same thing. Give only one of them.")
         return changes
 

@@ -11,7 +11,7 @@ from phrasewise_core.data.spans import are_polar, parse_spans
 from phrasewise_core.data.tables import TableOptions, open_table, report_skipped
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.files import PathLike, value_hash
-from phrasewise_core.limits import MAX_TEXT_CHARACTERS, check_text
+from phrasewise_core.limits import MAX_TEXT_CHARACTERS
 from phrasewise_core.protocols import Span
 from phrasewise_core.text import labels
 
@@ -134,11 +134,11 @@ def read_examples(path: PathLike, options: TableOptions, marked: bool = False) -
                 table.skipped["without a text"] += 1
             elif len(bare) == len(_DELETED) and bare.casefold() == _DELETED:
                 table.skipped["marked Not Available"] += 1
+            elif len(text) > MAX_TEXT_CHARACTERS:
+                table.skipped["too long"] += 1
             elif (not label or label in _NO_LABEL) and not (marked and found is not None):
                 table.skipped["without a label"] += 1
             else:
-                if len(text) > MAX_TEXT_CHARACTERS:
-                    check_text(text, f"{name}, line {line}")
                 texts.append(text)
                 raw.append(label)
                 lines.append(line)

@@ -1,11 +1,13 @@
 """Reading text from files and pipes, and writing files atomically."""
 
 import codecs
+import collections
 import contextlib
 import functools
 import gzip
 import hashlib
 import io
+import itertools
 import json
 import os
 import sys
@@ -17,7 +19,6 @@ from typing import IO, Any
 
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.paths import require_local
-from phrasewise_core.limits import MAX_LINE_CHARACTERS
 
 PathLike = str | os.PathLike[str]
 
@@ -28,6 +29,7 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
+_BLOCK_CHARACTERS = 1 << 16
 # A decoder works a block ahead of the lines, so it marks bad bytes instead of raising, and the line is found later.
 _UNDECODED = "\udc80"
 codecs.register_error("phrasewise.mark", lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
@@ -53,17 +55,14 @@ def open_bytes(path: PathLike) -> Iterator[Any]:
             raise UserError(f"{display_name(path)}: the gzip data is cut off or damaged. Get a fresh copy.") from error
 
 
-def decode_pieces(stream: Any, name: str, encoding: str | None = None) -> Iterator[str]:
-    """Decodes a stream of bytes, line by line. Every kind of line end becomes a line feed.
+def decode_blocks(stream: Any, name: str, encoding: str | None = None) -> Iterator[str]:
+    """Decodes a stream of bytes in blocks of many lines. Every kind of line end becomes a line feed.
 
     Args:
       stream: What `open_bytes` gives.
       name: The file's name, for messages.
       encoding: The file's encoding. Without one it is UTF-8, or what a byte-order mark says; nothing is guessed.
         An empty string also means that the user could have given `--encoding`, which errors then suggest.
-
-    Yields:
-      The lines with their line feeds. One over the limit comes in pieces, which `whole_lines` refuses.
     """
     head = stream.peek(4)
     chosen = encoding or next((kind for mark, kind in _BYTE_ORDER_MARKS.items() if head.startswith(mark)), "utf-8")
@@ -72,47 +71,52 @@ def decode_pieces(stream: Any, name: str, encoding: str | None = None) -> Iterat
     except LookupError as error:
         raise UserError(f"--encoding={encoding} is unknown. Try utf-8, cp1252 or latin-1.") from error
 
-    def refusal(number: int, cause: str, other: str) -> UserError:
+    def refusal(line: int, cause: str, other: str) -> UserError:
         flag = "" if encoding is None else f", or name its encoding, as in --encoding={other}"
-        return UserError(f"{name}, line {number}: {cause}. Save the file as UTF-8{flag}.")
+        return UserError(f"{name}, line {line}: {cause}. Save the file as UTF-8{flag}.")
 
-    number = 1
+    line, accented = 1, False
     try:
-        for piece in iter(functools.partial(text.readline, MAX_LINE_CHARACTERS + 2), ""):
-            if "\x00" in piece:
-                raise refusal(number, f"this holds a NUL character, so it is not {chosen} text", "utf-16-le")
-            if not piece.isascii():
-                if _UNDECODED in piece:
-                    before = piece.partition(_UNDECODED)[0][-20:]
-                    cause = f"the bytes after {before!r} are not {chosen}, or the file is cut off there"
-                    raise refusal(number, cause, "latin-1" if chosen == "cp1252" else "cp1252")
-                piece = piece.removeprefix("\ufeff")
-            if piece:
-                yield piece
-            number += piece.endswith("\n")
+        while block := text.read(_BLOCK_CHARACTERS) + text.readline(_BLOCK_CHARACTERS):
+            block = block.removeprefix("\ufeff").replace("\n\ufeff", "\n")  # Joined files keep their marks.
+            if line == 1 and "\x00" in block.partition("\n")[0]:
+                raise refusal(1, f"this holds a NUL character, so it is not {chosen} text", "utf-16-le")
+            if _UNDECODED in block:
+                before = block.partition(_UNDECODED)[0]
+                line, start = line + before.count("\n"), before.rpartition("\n")[2][-20:]
+                cause = f"the bytes after {start!r} are not {chosen}, or the file is cut off there"
+                lines = itertools.chain(block.split("\n"), text)
+                fits = collections.Counter(_UNDECODED not in each for each in lines if not each.isascii())
+                # A line in another encoding is seldom valid UTF-8 by chance.
+                if chosen == "utf-8" and (accented or 50 * fits[True] > fits[False]):
+                    remedy = "Other lines are UTF-8, which another encoding would garble, so correct this one"
+                    remedy += f" and the {fits[False] - 1:,} like it." if fits[False] > 1 else "."
+                    raise UserError(f"{name}, line {line}: {cause}. {remedy}")
+                raise refusal(line, cause, "latin-1" if chosen == "cp1252" else "cp1252")
+            line, accented = line + block.count("\n"), accented or not block.isascii()
+            yield block
     except UnicodeError as error:
-        raise refusal(number, f"this is not {chosen} text ({error})", "utf-16-le") from error
+        raise refusal(line, f"this is not {chosen} text ({error})", "utf-16-le") from error
     finally:
         if not stream.closed:
             text.detach()  # The wrapper would otherwise close standard input.
 
 
-def whole_lines(pieces: Iterable[str], name: str) -> Iterator[str]:
-    """Passes on what `decode_pieces` yields, and refuses a line that is over the limit."""
-    for number, line in enumerate(pieces, 1):
-        if len(line) > MAX_LINE_CHARACTERS and len(line.removesuffix("\n")) > MAX_LINE_CHARACTERS:
-            raise UserError(
-                f"{name}, line {number}: longer than the limit of {MAX_LINE_CHARACTERS:,} "
-                "characters. Put one record on each line."
-            )
-        yield line
+def split_lines(blocks: Iterable[str]) -> Iterator[str]:
+    """Cuts what `decode_blocks` yields into lines with their line feeds."""
+    pending: list[str] = []
+    for block in blocks:
+        pending.append(block)
+        if block.endswith("\n"):
+            yield from io.StringIO("".join(pending))
+            pending.clear()
+    yield from io.StringIO("".join(pending))
 
 
 def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[tuple[int, str]]:
-    """Yields each line's number and its text without the line end. `encoding` is as for `decode_pieces`."""
-    name = display_name(path)
+    """Yields each line's number and its text without the line end. `encoding` is as for `decode_blocks`."""
     with open_bytes(path) as stream:
-        for number, line in enumerate(whole_lines(decode_pieces(stream, name, encoding), name), 1):
+        for number, line in enumerate(split_lines(decode_blocks(stream, display_name(path), encoding)), 1):
             yield number, line.removesuffix("\n")
 
 

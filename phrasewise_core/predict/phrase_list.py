@@ -5,12 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping
 
 import regex
 
-from phrasewise_core.data.tables.delimited import split_records
-from phrasewise_core.data.tables.sheets import sheet_records
-from phrasewise_core.data.tables.values import Record
+from phrasewise_core.data.tables import read_records
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.console import log
-from phrasewise_core.io.files import PathLike, display_name, open_bytes, read_lines
+from phrasewise_core.io.files import PathLike, display_name
 from phrasewise_core.protocols import Span
 from phrasewise_core.text import labels
 
@@ -78,26 +76,12 @@ class PhraseList:
         return sorted(spans)
 
 
-def _records(path: PathLike, name: str) -> list[Record]:
-    """The file's rows: a workbook's, or its lines cut at the separator that sets off the most labels."""
-    if name.lower().endswith(".xlsx"):
-        with open_bytes(path) as stream:
-            return list(sheet_records(stream, name))
-    lines = [text + "\n" for _, text in read_lines(path)]
-    cuts = [list(split_records(lines, separator, 2, name, strict=False, spaced=True)) for separator in "\t,;|"]
-
-    def labelled(cut: list[Record]) -> int:
-        return sum(len(cells) > 1 and any(_label(cell) in labels.FIVE for cell in cells) for _, cells in cut)
-
-    return max(cuts, key=labelled)
-
-
 def _entries(path: PathLike, name: str) -> Iterator[tuple[str, str, str]]:
     """Each row's phrase, label and place. The phrase comes first and the label second, unless a header says otherwise.
 
     The general reader of tables does not serve here: it would take `review<tab>neutral` for a header.
     """
-    rows = [(line, cells) for line, cells in _records(path, name) if "".join(cells).strip()]
+    rows = read_records(path, lambda cell: _label(cell) in labels.FIVE)
     phrase, label, header = 0, 1, None
     for number, (_, cells) in enumerate(rows):
         names = [_label(cell) for cell in cells]

@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from phrasewise_core.data.tables.delimited import split_records
-from phrasewise_core.data.tables.values import Record
+from phrasewise_core.data.tables import Record, read_records
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
 from phrasewise_core.io.console import log
-from phrasewise_core.io.files import PathLike, open_output, read_lines
+from phrasewise_core.io.files import PathLike, open_output
 from phrasewise_core.text import labels
 from phrasewise_core.text.phrase_index import PhraseIndex, Words
 from phrasewise_core.text.tokens import Style, phrase_words
@@ -108,19 +107,6 @@ def _score(cell: str) -> float:
     return _WORD_SCORES.get(labels.standard_name(cell) or "", math.nan) if number is None else number
 
 
-def _cells(path: PathLike) -> tuple[list[Record], str]:
-    """The filled rows under the first separator that gives most of them a score, and that separator."""
-    lines = [line + "\n" for _, line in read_lines(path)]
-
-    def scored(separator: str) -> int:
-        rows = split_records(lines[:200], separator, 2, str(path), strict=False, spaced=True)
-        return sum(any(math.isfinite(_score(cell)) for cell in cells[1:]) for _, cells in rows)
-
-    separator = max("\t;|,", key=scored)
-    rows = split_records(lines, separator, 2, str(path), strict=False, spaced=True)
-    return [(line, [cell.strip() for cell in cells]) for line, cells in rows if "".join(cells).strip()], separator
-
-
 def _find_header(rows: list[Record]) -> tuple[list[int], list[Record]] | None:
     """The columns of the phrase, the score and the count (-1 if it has none), and the rows below the header."""
     for place, (_, cells) in enumerate(rows[:20]):
@@ -158,7 +144,8 @@ def read_lexicon(path: PathLike) -> list[Entry]:
     Raises:
       UserError: If a row does not fit, or the scores are plainly something else, such as ids.
     """
-    rows, separator = _cells(path)
+    records = read_records(path, lambda cell: math.isfinite(_score(cell)))
+    rows = [(line, [cell.strip() for cell in cells]) for line, cells in records]
     header = _find_header(rows)
     columns, rows = header or ([0, 1, -1], rows)
     total = len(rows)
@@ -176,21 +163,21 @@ def read_lexicon(path: PathLike) -> list[Entry]:
     *others, last = entries
     if labels.fold(last.phrase) == "total" and math.isclose(last.score, sum(entry.score for entry in others)):
         raise UserError(f"{path}, line {rows[-1][0]}: this looks like a row of totals. Remove it, or move it up.")
-    _check_scores(entries, str(path), separator, stated=bool(header))
+    _check_scores(entries, str(path), stated=bool(header))
     skipped = f"{total - len(entries):,}" + ": they tie no word to a polarity" * (total > len(entries))
     log.info(f"{path}: phrase from column {columns[0] + 1}, score from column {columns[1] + 1}.")
     log.info(f"{path}: read {len(entries):,} rows, skipped {skipped}.")
     return entries
 
 
-def _check_scores(entries: list[Entry], name: str, separator: str, stated: bool) -> None:
+def _check_scores(entries: list[Entry], name: str, stated: bool) -> None:
     """Refuses ids in the place of phrases or scores, as the treebank's `phrase|id` has, and doubts one-sided scores."""
     scores = [entry.score for entry in entries]
     if len(entries) > 1 and all(entry.phrase.isdecimal() for entry in entries):
         raise UserError(f"{name} has numbers where the phrases should be. {_EXPECTED}")
     if min(scores) < 0:
         return
-    could_be_ids = len(set(scores)) == len(scores) and max(scores) > (5 if separator == "|" else 10)
+    could_be_ids = len(set(scores)) == len(scores) and max(scores) > 10
     if not stated and all(score.is_integer() for score in scores) and (could_be_ids or max(scores) > 100):
         raise UserError(f"{name}: the second column looks like ids or counts, not scores. {_EXPECTED}")
     if max(scores) > 0 and len(set(scores)) > 1:

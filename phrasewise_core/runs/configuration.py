@@ -62,6 +62,7 @@ def shared_defaults(train: str) -> dict[str, Any]:
             "encoding": "",
             "input_format": "auto",
             "separator": "",
+            "sheet": "",
         },
     }
 

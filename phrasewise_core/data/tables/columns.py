@@ -1,19 +1,20 @@
 """Choosing the columns that hold the texts and the labels."""
 
 import difflib
-from collections.abc import Iterable
+import re
+import shlex
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from phrasewise_core.data.tables.header import LABEL_NAMES, TEXT_NAMES, Grid, name_words
+from phrasewise_core.data.tables.cells import is_phrase
+from phrasewise_core.data.tables.header import Grid, has_text_name
 from phrasewise_core.data.tables.options import TableOptions
-from phrasewise_core.data.tables.values import is_label
 from phrasewise_core.errors import UserError
-from phrasewise_core.text.labels import fold
+from phrasewise_core.text.labels import fold, number_in
 
-# A column with one of these as its last word is taken for the labels only if it holds grades, such as stars.
-_GRADE_WORDS = (*LABEL_NAMES, "star", "overall", "score", "liked")
-_TWEET_ID_DIGITS = 15
-_TELLING_ROWS = 10
+_LABEL_NAMES = ("label", "labels", "sentiment", "polarity", "class", "category", "target", "rating", "stars")
+# A column whose name ends like this is taken for the labels only if it holds grades, such as stars.
+_GRADE_NAME = re.compile(rf"(?:{'|'.join(_LABEL_NAMES)}|star|overall|score|liked)s?$")
 
 
 class Layout(NamedTuple):
@@ -21,175 +22,137 @@ class Layout(NamedTuple):
 
     Attributes:
       columns: The columns' names. Without a header they are `text`, `label` and `column_<number>`.
-      text: The index of the texts' column.
+      texts: The indices of the texts' columns. There are several only if the user gave several.
       label: The index of the labels' column, if there is one.
-      header_line: The header's line. It is 0 without a header, and -1 for JSON.
+      header_line: The header's line. It is 0 without a header, and -1 for keys, which stand on no line.
       spans: The index of the marked spans' column, if there is one.
     """
 
     columns: list[str]
-    text: int
+    texts: tuple[int, ...]
     label: int | None
     header_line: int
     spans: int | None = None
 
+    @property
+    def text(self) -> int:
+        """The index of the first column of texts."""
+        return self.texts[0]
 
-def choose_columns(grid: Grid, options: TableOptions, name: str, labelled: bool) -> Layout:
-    """Takes the columns that the user gave; else those with a known name; else those that their values single out.
+
+def find_column(names: Sequence[str], asked: str, flag: str, place: str) -> int:
+    """The index of the column that `--flag` gives: by its name, whatever the case, or else by its number from 1."""
+    found = [number for number, name in enumerate(names) if name == asked]
+    found = found or [number for number, name in enumerate(names) if fold(name) == fold(asked)]
+    if len(found) > 1:
+        raise UserError(f"{place}: --{flag}={asked} could be {_describe(names, found)}. Give the number of one.")
+    if found or (asked.isdecimal() and 0 < int(asked) <= len(names)):
+        return found[0] if found else int(asked) - 1
+    nearest = "".join(f"Did you mean {name}? " for name in difflib.get_close_matches(asked, names, 1))
+    raise UserError(
+        f"{place}: there is no column {asked} for --{flag}. {_listing(names)} {nearest}"
+        f"Give a name, a number from 1 to {len(names)}, or --separator if the cells are cut wrongly."
+    )
+
+
+def choose_columns(grid: Grid, options: TableOptions, place: str, labelled: bool) -> Layout:
+    """Takes the columns that the user gave, or else those that their names and cells single out.
 
     Args:
       grid: The table's first rows.
       options: What the user stated.
-      name: The file's name, for messages.
+      place: The table's name, for messages.
       labelled: Whether labels, or else marked spans, are needed.
 
     Raises:
       UserError: If a column is missing, or two could be meant.
     """
-    place = f"{name}, line {grid.header_line}" if grid.header_line > 0 else name
-    text = _stated(grid, options.text_column, "text_column", place)
-    label = _stated(grid, options.label_column, "label_column", place)
-    if text is not None and text == label:
-        raise UserError(f"{place}: --text_column and --label_column are both {_describe(grid, [text])}. Change one.")
-    if text is None:
-        text = _only(grid, _text_candidates(grid, label, place), "text", place)
-    spans = _spans_column(grid)
-    if label is None:
-        found = _label_candidates(grid, text, labelled)
-        if labelled and not found and spans is None:
-            raise UserError(
-                f"{place}: found the texts in {_describe(grid, [text])} but no column of labels. "
-                f"{_listing(grid)} Give it with --label_column."
-            )
-        if found and (labelled or len(found) == 1):
-            label = _only(grid, found, "label", place)
-    roles = {text: "text", label: "label"}
+    names = grid.names or [""] * grid.width
+    texts = list(dict.fromkeys(find_column(names, asked, "text_column", place) for asked in options.text_columns))
+    label = find_column(names, options.label_column, "label_column", place) if options.label_column else None
+    if label in texts:
+        raise UserError(f"{place}: --text_column and --label_column are both {_describe(names, [label])}. Change one.")
+    texts = texts or [_only_text(grid, names, _text_candidates(grid, names, label), place, labelled)]
+    marked = (n for n, name in enumerate(names) if fold(name) == "spans")
+    spans = next((n for n in marked if grid.header_line < 0 or grid.columns[n].kind == "json"), None)
+    found = [label] if label is not None else _label_candidates(grid, names, texts, labelled)
+    if labelled and (len(found) > 1 or (not found and spans is None)):
+        cause = f"the label could be {_describe(names, found)}." if found else f"no column of labels. {_listing(names)}"
+        raise UserError(f"{place}: the text is {_describe(names, texts)}, but {cause} Choose with --label_column.")
+    label = found[0] if len(found) == 1 else None
+    roles = {texts[0]: "text", label: "label"} if len(texts) == 1 else {}
     names = grid.names or [roles.get(number, f"column_{number + 1}") for number in range(grid.width)]
-    return Layout(names, text, label, grid.header_line, spans)
+    return Layout(names, tuple(texts), label, grid.header_line, spans)
 
 
-def _describe(grid: Grid, numbers: Iterable[int]) -> str:
-    return " or ".join(
-        f"{grid.names[number]} (column {number + 1})" if grid.names and grid.names[number] else f"column {number + 1}"
-        for number in numbers
-    )
+def _describe(names: Sequence[str], numbers: Iterable[int]) -> str:
+    return " or ".join(f"{names[n]} (column {n + 1})" if names[n] else f"column {n + 1}" for n in numbers)
 
 
-def _listing(grid: Grid) -> str:
-    if grid.names:
-        return f"The columns are: {', '.join(name[:40] for name in grid.names[:40])}."
-    return f"There seems to be no header, and the first row is {[cell[:40] for cell in grid.rows[0][:12]]}."
+def _listing(names: Sequence[str]) -> str:
+    listed = ", ".join(name[:40] for name in names[:40])
+    return f"The columns are: {listed}." if any(names) else "There seems to be no header."
 
 
-def _only(grid: Grid, found: list[int], role: str, place: str) -> int:
-    if len(found) > 1:
-        raise UserError(f"{place}: the {role} could be {_describe(grid, found)}. Choose with --{role}_column.")
-    return found[0]
-
-
-def _stated(grid: Grid, asked: str, flag: str, place: str) -> int | None:
-    """The column that a flag gives: by a name in the header, or else by number."""
-    if not asked:
-        return None
-    names = grid.names or []
-    found = [number for number, name in enumerate(names) if name == asked]
-    found = found or [number for number, name in enumerate(names) if fold(name) == fold(asked)]
-    if found:
-        return _only(grid, found, flag.removesuffix("_column"), place)
-    if asked.isdecimal() and 0 < int(asked) <= grid.width:
-        return int(asked) - 1
-    if asked.isdecimal():
-        remedy = f"Give a number from 1 to {grid.width}, or --separator if the cells are cut wrongly."
-    elif nearest := difflib.get_close_matches(asked, names, 1):
-        remedy = f"Did you mean {nearest[0]}?"
-    else:
-        remedy = "Give one of these names, or a number." if names else "Give the column's number."
-    raise UserError(f"{place}: there is no column {asked} for --{flag}. {_listing(grid)} {remedy}")
-
-
-def _text_candidates(grid: Grid, label: int | None, place: str) -> list[int]:
-    """The columns that the best kind of evidence points to. There is at least one."""
-    columns, names = grid.columns, grid.names or [""] * grid.width
-    free = [number for number in range(grid.width) if number != label and not _is_topic(grid, number)]
-    prose = [number for number in free if columns[number].holds_prose]
-
-    def suits(number: int) -> bool:
-        """A name is not enough: a column called `feedback` may hold 0 and 1, or a few fixed answers."""
-        column = columns[number]
-        if not column.cells:
-            return not prose
-        return column.holds_words and (number in prose or not (prose and column.repeats))
-
-    if exact := [number for number in free if fold(names[number]) == "text" and not columns[number].nested]:
-        doubtful = len(columns[exact[0]].cells) >= _TELLING_ROWS and not columns[exact[0]].holds_words
-        return sorted({*exact, *prose}) if doubtful else exact
-    named = [number for number in free if fold(names[number]) in TEXT_NAMES]
-    compound = [number for number in free if set(name_words(names[number])[-1:]) & set(TEXT_NAMES)]
-    if found := list(filter(suits, named)) or list(filter(suits, compound)):
-        return found
-    prose = [number for number in prose if not columns[number].sparse] or prose
-    longest = max((columns[number].mean_words for number in prose), default=0)
-    # Names, places and topics have a few words, where texts have many.
-    found = [n for n in prose if columns[n].mean_words > min(4, longest / 2) or columns[n].mean_words == longest]
-    found = [number for number in found if not columns[number].repeats] or found
-    if not grid.names and found[-1:] == [grid.width - 1] and any(column.mostly(is_label) for column in columns):
-        return found[-1:]  # SemEval's layouts end with the text.
-    words = [number for number in free if columns[number].holds_words and fold(names[number]) not in LABEL_NAMES]
-    if not (found or words or grid.names) and grid.width == 2 and columns[1].mostly(is_label):
-        words = [] if columns[0].mostly(lambda cell: cell.replace("_", "").isdecimal()) else [0]  # As in `10/10`.
-    found = found or words
-    if found and grid.names and grid.width > 2 and _are_names(grid, found):
-        raise UserError(f"{place}: no column plainly holds the texts. {_listing(grid)} Choose with --text_column.")
-    if found:
-        return found
-    if not grid.rows:
-        raise UserError(f"{place}: the file has a header but no rows. Give a file with at least one.")
-    if any(columns[number].nested for number in free):
-        remedy = "A text must be a JSON string, not a list or an object."
-    else:
-        remedy = "If it has only the ids of tweets, fetch their texts first. Otherwise give --text_column."
-    raise UserError(f"{place}: the file has no text, only ids, numbers or labels. {_listing(grid)} {remedy}")
-
-
-def _are_names(grid: Grid, numbers: list[int]) -> bool:
-    """Whether columns are so short that they more likely hold people, places or categories than texts."""
-    return all(grid.columns[n].mean_words < (2.5 if len(grid.rows) >= _TELLING_ROWS else 1.5) for n in numbers)
-
-
-def _is_topic(grid: Grid, number: int) -> bool:
-    """Whether a column is SemEval's topic, which stands between a tweet's id and its label."""
+def _text_candidates(grid: Grid, names: list[str], label: int | None) -> list[int]:
+    """The columns of varied prose, or the one among them that is called as texts are."""
     columns = grid.columns
-    return (
-        grid.names is None
-        and columns[0].mostly(lambda cell: cell.isdecimal() and len(cell) >= _TWEET_ID_DIGITS)
-        and any(column.mostly(is_label) or column.holds_grades for column in columns[number + 1 :])
-        and columns[number].mean_words < 2.5
-        and (columns[number].repeats or columns[number].mostly(str.islower))
-    )
+    free = [n for n in range(grid.width) if n != label]
+    words = [n for n in free if not columns[n].holds_values]
+    prose = [n for n in words if columns[n].holds_prose]
+    varied = [n for n in prose if not columns[n].holds_choices]
+    # A name is not enough: `feedback` may hold 0 and 1, and `message` a few fixed words.
+    could_be = [n for n in words if not varied or n in prose or (columns[n].cells and not columns[n].holds_choices)]
+    if exact := [n for n in free if fold(names[n]) == "text" and columns[n].kind != "json"]:
+        return exact if exact[0] in could_be or len(columns[exact[0]].cells) < 10 else sorted({*exact, *varied})
+    named = [n for n in could_be if has_text_name(names[n])]
+    rivals = [n for n in varied if n not in named]
+    if len(named) == 1:
+        # Among a survey's open questions, one that is called `Comments` is no more the text than the others.
+        as_long = sum(2 * columns[n].mean_length > columns[named[0]].mean_length for n in rivals)
+        if as_long < 2 and not any("?" in names[n] or len(names[n].split()) > 3 for n in rivals):
+            return named
+    if named or prose:
+        return sorted(named + rivals) or prose
+    # Without a header, only the last of many columns holds texts this short. SemEval's topics stand before its labels.
+    words = words if grid.names or grid.width < 3 else [n for n in words if n == grid.width - 1]
+    beside_label = grid.width == 2 and any(column.kind == "label" for column in columns)
+    return [n for n in words if beside_label or columns[n].share(lambda cell: is_phrase(cell, 2)) >= 0.5]
 
 
-def _label_candidates(grid: Grid, text: int, labelled: bool) -> list[int]:
+def _only_text(grid: Grid, names: list[str], found: list[int], place: str, labelled: bool) -> int:
+    if len(found) == 1:
+        return found[0]
+    if not grid.rows:
+        raise UserError(f"{place} has a header but no rows. Give a table with at least one.")
+    if not found:
+        raise UserError(
+            f"{place}: there is no text, only names, ids, numbers or labels. {_listing(names)} Give the right "
+            "table, or --text_column if one of these is meant."
+        )
+    flags = [
+        f"--text_column={shlex.quote(names[n]) if names.count(names[n]) == 1 and names[n] else n + 1}" for n in found
+    ]
+    remedy = f"Choose one, as in {flags[0]}" + ("" if labelled else f", or read them all with {' '.join(flags)}")
+    raise UserError(f"{place}: the text could be {_describe(names, found)}. {remedy}")
+
+
+def _label_candidates(grid: Grid, names: list[str], texts: list[int], labelled: bool) -> list[int]:
     """The columns that the best kind of evidence points to. Numbers count as labels only where labels are needed."""
-    columns, names = grid.columns, grid.names or [""] * grid.width
     # A model's own answers are never taken for the right ones.
-    free = [number for number in range(grid.width) if number != text and not fold(names[number]).startswith("predict")]
-    for wanted in (LABEL_NAMES[:1], LABEL_NAMES):
-        if found := [number for number in free if fold(names[number]) in wanted]:
+    free = {n: fold(name) for n, name in enumerate(names) if n not in texts and not fold(name).startswith("predict")}
+    for wanted in (_LABEL_NAMES[:1], _LABEL_NAMES):
+        if found := [n for n, name in free.items() if name in wanted]:
             return found
-    spelled = [number for number in free if columns[number].mostly(is_label, 0.6)]
-    if found := [number for number in spelled if not columns[number].sparse] or spelled:
+    spelled = [n for n in free if grid.columns[n].kind == "label"]
+    if found := [n for n in spelled if grid.columns[n].share_filled >= 0.5] or spelled:
         return found if grid.names else found[-1:]
-    if not labelled:
-        return []
-    graded = [number for number in free if columns[number].holds_grades]
-    return [number for number in graded if not grid.names or set(name_words(names[number])[-1:]) & set(_GRADE_WORDS)]
+    graded = [n for n in free if labelled and _are_grades(grid.columns[n].cells)]
+    return [n for n in graded if not grid.names or _GRADE_NAME.search(free[n])]
 
 
-def _spans_column(grid: Grid) -> int | None:
-    """JSON's key `spans`, or a column of that name that holds JSON objects."""
-    for number, name in enumerate(grid.names or []):
-        if fold(name) == "spans" and (
-            grid.header_line < 0 or any(cell.startswith('[{"') for cell in grid.columns[number].cells)
-        ):
-            return number
-    return None
+def _are_grades(cells: list[str]) -> bool:
+    """Whether these are whole numbers from -1 to 5, as stars and numbered classes are, and no running index."""
+    numbers = [number_in(cell) for cell in cells]
+    running = len(numbers) > 2 and numbers == [(numbers[0] or 0) + step for step in range(len(numbers))]
+    return bool(numbers) and set(numbers) <= set(range(-1, 6)) and not running

@@ -1,136 +1,145 @@
-"""Cutting lines into cells at a separator, with or without CSV's rules for quotes."""
+"""Cutting lines into cells with `csv`, and finding the separator under which they make a table."""
 
+import contextlib
 import csv
-import itertools
+import dataclasses
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-from phrasewise_core.data.tables.values import Record, is_value
+from phrasewise_core.data.tables.cells import Record, kind_of
+from phrasewise_core.data.tables.header import Grid, find_header, has_text_name
 from phrasewise_core.errors import UserError
-from phrasewise_core.limits import MAX_LINE_CHARACTERS, MAX_TEXT_CHARACTERS
 
+# The rarer a character is in prose, the more it says to find it on every line.
+SEPARATORS = ("\t", "|", ";", ",")
 # These are so common in prose that every writer quotes a cell that holds one.
-CSV_SEPARATORS = (",", ";")
-# No line holds this character, so a file cut at it has a single column.
-NO_SEPARATOR = "\x00"
+CSV_SEPARATORS = (";", ",")
+# No decoded line holds this character, so a file that is cut at it has a single column.
+NO_SEPARATOR = "\ud800"
 
-_INSIDE_QUOTES = re.compile(r'(?:[^"]++|"")*+')
+_MOST_LINES_IN_A_CELL = 1000
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
+_LABEL, _MARKS = r"(?i:positive|negative|neutral|pos|neg|-?\d)", r"[@#~^*=:/\\$%&+<>]{1,3}"
+_OTHER_SEPARATOR = re.compile(rf"({_MARKS}) ?{_LABEL}$|^{_LABEL} ?({_MARKS})")
 
 
-def split_records(
-    lines: Iterable[str], separator: str, width: int, name: str, *, strict: bool = True, spaced: bool = False
-) -> Iterator[Record]:
-    """Cuts lines into records. A blank line gives a record without cells.
+class Dialect(NamedTuple):
+    """What stands between a file's cells. `spaced` says that a space follows it, as people type CSV."""
 
-    Args:
-      lines: The file's lines, with their line feeds.
-      separator: What stands between cells.
-      width: The number of columns, which tells a stray quote from one that opens a cell.
-      name: The file's name, for messages.
-      strict: Whether a CSV file's quotes must balance. With other separators they never need to.
-      spaced: Whether spaces after a CSV file's separators are to be dropped.
+    separator: str
+    spaced: bool = False
+
+    def records(self, lines: Iterable[str], name: str, strict: bool = True) -> Iterator[Record]:
+        """Cuts lines into records. If `strict`, a CSV file's quotes must balance; other files' never need to."""
+        csv.field_size_limit(2**31 - 1)
+        if self.separator not in CSV_SEPARATORS:
+            yield from _loosely_quoted(lines, self.separator)
+            return
+        reader, line = csv.reader(lines, delimiter=self.separator, skipinitialspace=self.spaced, strict=strict), 1
+        try:
+            for cells in reader:
+                yield line, cells
+                line = reader.line_num + 1
+        except csv.Error as error:
+            remedy = 'Put the cell in quotes and write each " in it as "".'
+            raise UserError(f"{name}, line {line}: the quotes do not balance ({error}). {remedy}") from error
+
+
+def _loosely_quoted(lines: Iterable[str], separator: str) -> Iterator[Record]:
+    """Records of a file that may or may not quote its cells: spreadsheets do, and SemEval's tweets do not.
+
+    A record is read as CSV if its quotes are well formed and swallow no other row. Otherwise they are part of the text.
     """
-    if separator in CSV_SEPARATORS:
-        return _csv_records(lines, separator, name, strict, spaced)
-    return _loosely_quoted_records(lines, separator, width)
-
-
-def _csv_records(lines: Iterable[str], separator: str, name: str, strict: bool, spaced: bool) -> Iterator[Record]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=spaced, strict=strict)
-    line = 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise UserError(
-            f"{name}, line {line}: the quotes do not balance ({error}). "
-            'Put the cell in quotes and write each " in it as "".'
-        ) from error
-
-
-def _loosely_quoted_records(lines: Iterable[str], separator: str, width: int) -> Iterator[Record]:
-    """Records of a file that may or may not quote its cells: spreadsheets do, and SemEval's tweets do not."""
     numbered, ahead = enumerate(lines, 1), deque[tuple[int, str]]()
 
-    def upcoming() -> Iterator[list[str]]:
-        for place in itertools.count():
-            ahead.extend(itertools.islice(numbered, int(place == len(ahead))))
-            if place == len(ahead):
-                return
-            yield ahead[place][1].removesuffix("\n").split(separator)
+    def take() -> tuple[int, str] | None:
+        return ahead.popleft() if ahead else next(numbered, None)
 
-    while entry := ahead.popleft() if ahead else next(numbered, None):
-        number, line = entry[0], entry[1].removesuffix("\n")
+    def offer(taken: list[tuple[int, str]]) -> Iterator[str]:
+        yield taken[0][1].replace(separator, NO_SEPARATOR)
+        while len(taken) < _MOST_LINES_IN_A_CELL and (entry := take()):
+            taken.append(entry)
+            yield entry[1].replace(separator, NO_SEPARATOR)
+
+    def shape(line: str) -> list[bool]:
+        return [kind_of(cell) == "words" for cell in line.split(separator)]
+
+    while entry := take():
+        line = entry[1].removesuffix("\n")
         cells = line.split(separator) if line else []
         if '"' in line and (line[0] == '"' or separator + '"' in line):
-            cells, taken = _unquote_record(cells, upcoming(), separator, width)
-            for _ in range(taken):
-                ahead.popleft()
-        yield number, cells
+            taken, quoted = [entry], []
+            with contextlib.suppress(csv.Error):
+                quoted = next(csv.reader(offer(taken), delimiter=NO_SEPARATOR, strict=True))
+            is_whole = len(cells) >= max(len(quoted), 2)
+            if quoted and not (is_whole and any(shape(other) == shape(line) for _, other in taken[1:])):
+                cells = [cell.replace(NO_SEPARATOR, separator) for cell in quoted]
+            else:
+                ahead.extendleft(reversed(taken[1:]))
+                cells = [cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell for cell in cells]
+        yield entry[0], cells
 
 
-def _closing_quote(piece: str, start: int) -> int:
-    """Where the first quote that is not doubled stands from `start` on, or the length if there is none."""
-    return _INSIDE_QUOTES.match(piece, start).end()  # type: ignore[union-attr]
+def dialect_of(preview: Sequence[str], separator: str) -> Dialect:
+    """Spaces after the separator are layout if the first row and most others have them. Else they are in the cells."""
+    rows = [cells for _, cells in Dialect(separator).records(preview[:100], "", strict=False) if len(cells) > 1]
+    spaced = [all(cell.startswith(" ") for cell in cells[1:]) for cells in rows]
+    return Dialect(separator, separator in CSV_SEPARATORS and any(spaced[:1]) and 2 * sum(spaced) > len(spaced))
 
 
-def _unquote_record(
-    first: list[str], upcoming: Iterator[list[str]], separator: str, width: int
-) -> tuple[list[str], int]:
-    """Takes the quotes off a record's cells, joining the pieces of a cell that holds separators or line breaks.
+def cut(preview: Sequence[str], dialect: Dialect, asked: Sequence[str]) -> Grid:
+    """The table that a file's first lines make under a dialect."""
+    grid = find_header(list(dialect.records(preview, "", strict=False)), asked)
+    if grid.names or dialect.separator in CSV_SEPARATORS:
+        return grid
+    if dialect.separator not in SEPARATORS:
+        # Nobody quotes a text that holds a separator such as @, so the shortest rows show the width.
+        width = min((len(cells) for cells in grid.rows if len(cells) > 1), default=1)
+        return dataclasses.replace(grid, width=width, rows=[cells for cells in grid.rows if len(cells) <= width])
+    # Some of SemEval's files end each line with a tab, behind which a few lines have a date or more of the text.
+    last = grid.columns[-1] if grid.width > 2 and grid.columns[-2].kind == "words" else None
+    strays = bool(last and last.share_filled <= 0.5 and last.kind in ("", "words", "date"))
+    return dataclasses.replace(grid, width=grid.width - strays)
 
-    Pieces are joined only if the quotes are well formed and no row is swallowed by it.
+
+def find_table(
+    preview: Sequence[str], separators: Sequence[str], asked: Sequence[str], may_be_lines: bool
+) -> Dialect | None:
+    """The dialect under which the first lines make the plainest table of several columns, if they make any.
 
     Args:
-      first: The record's first line, cut at every separator.
-      upcoming: The lines after it, cut in the same way. They are read only as far as needed.
-      separator: What stands between cells.
-      width: The number of columns.
-
-    Returns:
-      The cells, and how many of the upcoming lines they took.
+      preview: The file's first lines.
+      separators: Those to try. Of two that do as well, the earlier wins.
+      asked: The columns that the user gave.
+      may_be_lines: Whether the file may be one text a line, so that its columns must leave no doubt.
     """
-    alone = [
-        piece[1:-1].replace('""', '"')
-        if piece.startswith('"') and _closing_quote(piece, 1) == len(piece) - 1
-        else piece
-        for piece in first
-    ]
-    cells: list[str] = []
-    pieces, taken = deque(first), 0
-    while pieces:
-        piece = pieces.popleft()
-        if not piece.startswith('"') or (end := _closing_quote(piece, 1)) < len(piece) - 1:
-            cells.append(piece)
+    found: dict[Dialect, tuple[bool, ...]] = {}
+    for dialect in (dialect_of(preview, each) for each in separators if any(each in line for line in preview)):
+        grid = cut(preview, dialect, asked)
+        if grid.width < 2 or 2 * sum(len(cells) > 1 for cells in grid.rows) < len(grid.rows) - 1:
             continue
-        parts, size = [piece], len(piece)
-        while end == len(piece):
-            parts.append(separator if pieces else "\n")
-            if not pieces:
-                line = next(upcoming, None)
-                if line is None or size > MAX_TEXT_CHARACTERS or _are_two_rows(first, line, width):
-                    return alone, 0
-                pieces, taken = deque(line), taken + 1
-            piece = pieces.popleft()
-            parts.append(piece)
-            end, size = _closing_quote(piece, 0), size + len(piece) + 1
-        if end != len(piece) - 1:
-            return alone, 0
-        cells.append("".join(parts)[1:-1].replace('""', '"'))
-    return (alone, 0) if _fills(first, width) and not _fills(cells, width) else (cells, taken)
+        surplus = [dialect.separator != "\t" and any(cells[grid.width :]) for cells in grid.rows]
+        regular = sum(len(cells) < grid.width for cells in grid.rows) + sum(surplus) <= 0.1 * len(grid.rows)
+        kinds = {column.kind for column in grid.columns if column.holds_values and column.share_filled > 0.5}
+        header = grid.names is not None and (grid.certainty > 1 or any(map(has_text_name, grid.names)))
+        if may_be_lines:
+            valued = "label" in kinds or (kinds and len(grid.rows) > (1 if dialect.separator == "\t" else 2))
+            plain = (header and not dialect.spaced and dialect.separator in preview[0]) or (
+                regular and (header or valued)
+            )
+        else:
+            plain = header or kinds or (not dialect.spaced and (regular or grid.header_line == 1))
+        if plain:
+            found[dialect] = (header, regular and bool(kinds), grid.names is not None, regular)
+    return max(found, key=found.__getitem__, default=None)
 
 
-def _fills(cells: list[str], width: int) -> bool:
-    return len(cells) >= width and not any(cells[width:])
-
-
-def _are_two_rows(first: list[str], second: list[str], width: int) -> bool:
-    """Whether two lines are each a whole row, with ids and labels in the same columns."""
-
-    def pattern(cells: list[str]) -> list[bool]:
-        return [not cell or is_value(cell.strip()) for cell in cells[:width]]
-
-    return 1 < width <= min(len(first), len(second)) and pattern(first) == pattern(second)
+def separator_hint(preview: Sequence[str]) -> str:
+    """The flag to suggest if the lines have labels set off by a character that is never tried, else nothing."""
+    lines = [line.strip() for line in preview if line.strip()]
+    matches = (_OTHER_SEPARATOR.search(f"{line[:30]} {line[-30:]}") for line in lines)
+    found = Counter(match[1] or match[2] for match in matches if match)
+    hints = (mark if mark in "@:" else repr(mark) for mark, count in found.items() if count > 0.8 * len(lines))
+    return next((f"--separator={hint}" for hint in hints), "")

@@ -1,22 +1,21 @@
-"""Finding the row that names a table's columns, or that there is none."""
+"""Finding the header by its shape: it has names where the rows below have numbers, dates, labels or prose."""
 
 import dataclasses
 import functools
+import itertools
 import re
 from collections import Counter
 from collections.abc import Sequence
 
-from phrasewise_core.data.tables.options import TableOptions
-from phrasewise_core.data.tables.values import Column, Record, is_figure, is_label, is_missing, is_value
+from phrasewise_core.data.tables.cells import Column, Record, kind_of
 from phrasewise_core.text.labels import fold
 
-TEXT_NAMES = ("text", "sentence", "tweet", "review", "comment", "content", "body", "message", "phrase", "feedback",
-              "review text", "tweet text", "full text")  # fmt: skip
-LABEL_NAMES = ("label", "sentiment", "polarity", "class", "category", "target", "rating", "stars", "labels")
+TEXT_NAMES = ("text", "sentence", "tweet", "review", "comment", "content", "body", "message", "phrase", "feedback")
 
 _SEARCHED_ROWS = 20
-_NAME_WORDS = frozenset([*TEXT_NAMES, *LABEL_NAMES, "id", "score"])
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|[./]")
+_YEAR = re.compile(r"\s*(?:19|20)\d\d\s*")
+# What Qualtrics and SurveyMonkey write in the rows between the header and the answers.
+_SURVEY_MARK = re.compile(r"""\{["']ImportId["']|(?:Open-Ended )?Response$""")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,138 +23,141 @@ class Grid:
     """A table's first rows, parted into the header and the data.
 
     Attributes:
-      names: The header's cells, or None if there is no header.
-      header_line: The header's line. It is 0 without a header, and -1 for JSON's keys, which stand on no line.
-      rows: The filled rows below the header.
+      names: The columns' names, or None if there is no header.
+      rows: The first filled rows of data.
       width: The number of columns.
-      named: How much of the header was known by name: 0 (none), 1 (a column) or 2 (both, or those asked for).
+      header_line: The header's line. It is 0 without a header, and -1 for keys, which stand on no line.
+      last_header_line: The line of the header's last row, as a survey's export has two or three.
+      certainty: How plainly the first row is a header, or is none: 2 by the values below it, 1 by its words, else 0.
     """
 
     names: list[str] | None
-    header_line: int
     rows: list[list[str]]
     width: int
-    named: int = 0
+    header_line: int = 0
+    last_header_line: int = 0
+    certainty: int = 2
 
     @functools.cached_property
     def columns(self) -> list[Column]:
         return [Column(self.rows, number) for number in range(self.width)]
 
-    @property
-    def regular(self) -> bool:
-        """Whether nearly every row has a cell for each column, and no more."""
-        whole = sum(len(cells) >= self.width and not "".join(cells[self.width :]).strip() for cells in self.rows)
-        return whole >= 0.9 * len(self.rows)
+
+def has_text_name(name: str) -> bool:
+    """Whether a column is called as texts usually are: `Review`, `review_body`, `SentimentText` or `Guest comments`."""
+    words = fold(re.sub(r"(?<=[a-z])(?=[A-Z])|[./]", " ", name)).split()
+    return 0 < len(words) < 4 and words[-1].removesuffix("s") in TEXT_NAMES
 
 
-def name_words(name: str) -> list[str]:
-    """The words of a column's name, in the singular: `verified_reviews` and `VerifiedReview` give the same."""
-    return [word if word in _NAME_WORDS else word.removesuffix("s") for word in fold(_HUMP.sub(" ", name)).split()]
-
-
-def find_header(preview: Sequence[Record], options: TableOptions) -> Grid:
+def find_header(records: Sequence[Record], asked: Sequence[str] = ()) -> Grid:
     """Parts a table's first records into any titles, the header and the data.
 
-    The header is the row with the names that the user gave; else one with names that we know; else a first row
-    that is unlike the rest. A column given by number is never looked for among the cells.
+    Args:
+      records: The first records, empty ones included.
+      asked: The columns that the user gave. A name shows the header, and a number suggests that there is none.
     """
-    filled = [(line, cells) for line, cells in preview if "".join(cells).strip()]
+    filled = [(line, cells) for line, cells in records if "".join(cells).strip()]
     rows = [cells for _, cells in filled]
-    width = _usual_width(rows)
-    place, named = _named_header(rows, options, width)
+    widths = Counter(len(cells) for cells in rows)
+    width = max(widths, key=lambda width: (width > 1, widths[width], -width), default=0)
+    body = _body(rows, width)
+    usual = sum(column.share_filled > 0.5 for column in body)
+    verdicts = [_verdict(cells, rows[n + 1 :], body) for n, cells in enumerate(rows[:_SEARCHED_ROWS])]
+    counts = [sum(bool(cell.strip()) for cell in cells) for cells in rows[:_SEARCHED_ROWS]]
+    gaps = [False, *(lower[0] > upper[0] + 1 for upper, lower in itertools.pairwise(filled)), False, False]
+    found: dict[int, tuple[int, ...]] = {}
+    for n, (cells, verdict, count) in enumerate(zip(rows, verdicts, counts, strict=False)):
+        is_data = verdict < 0 and count >= usual and not (gaps[n + 1] and not gaps[n + 2])
+        if is_data or (found and _continues_header(cells, rows[max(found)], body)):
+            break
+        # A title, a note or a row of groups' names is narrower than the header, or an empty row sets it off.
+        set_off = gaps[n] and not gaps[n + 1]
+        wide = count >= min(2, usual) or (len(cells) == 2 and not cells[0])
+        if wide and verdict > (0 if set_off or count > max(counts[:n], default=0) else 1):
+            over_prose = any(has_text_name(cell) and each.holds_prose for cell, each in zip(cells, body, strict=False))
+            found[n] = (2 * count > usual, verdict, count, all(map(_is_name, cells)), over_prose, set_off)
+    place = max(found, key=found.__getitem__, default=None)
+    if names := {fold(column) for column in asked if not column.isdecimal()}:
+        named = [
+            n for n, verdict in enumerate(verdicts) if names <= set(map(fold, rows[n])) and (verdict > -2 or not n)
+        ]
+        place = named[0] if named and place not in named else place
+    elif asked and place is not None and verdicts[place] < 2:
+        place = place if any(map(has_text_name, rows[place][int(asked[0]) - 1 :][:1])) else None
     if place is None:
-        place = _unlike_first_row(rows, width, options.text_column.isdecimal())
-        # A row that names groups of columns has gaps, and the header follows it.
-        while (
-            place is not None and _filled(rows[place]) < width - 1 and _unlike_first_row(rows[place + 1 :], width) == 0
-        ):
-            place += 1
-    if place is None:
-        return Grid(None, 0, rows, width)
-    names, below = [cell.strip() for cell in rows[place]], rows[place + 1 :]
-    below = [cells for cells in below if cells != rows[place]]
-    if _has_row_names(names, below):
+        return Grid(None, rows, width, certainty=2 if -2 in verdicts else int(verdicts[:1] == [-1]))
+    return below_header(rows[place], filled[place + 1 :], filled[place][0], 2 if names and named else verdicts[place])
+
+
+def below_header(header: list[str], records: Sequence[Record], line: int = -1, certainty: int = 2) -> Grid:
+    """The grid of a known header, less the further header rows of a survey's export."""
+    records = [record for record in records if record[1] != header and "".join(record[1]).strip()]
+    rows, names, last = [cells for _, cells in records], [cell.strip() for cell in header], line
+    body = _body(rows[2:] or rows[-1:], len(names))
+    for count in (2, 1):
+        if len(rows) >= count and _continues_header(rows[count - 1], header, body):
+            names = [name or below.strip() for name, below in zip(names, rows[0] + [""] * len(names), strict=False)]
+            rows, last = rows[count:], records[count - 1][0]
+            break
+    if _has_row_names(names, rows):
         names = ["", *names]
-    return Grid(names, filled[place][0], below, len(names), named)
+    return Grid(names, rows, len(names), line, last, certainty)
 
 
-def _usual_width(rows: Sequence[list[str]]) -> int:
-    counts = Counter(map(len, rows))
-    return max(counts, key=lambda width: (counts[width], width > 1, -width), default=0)
+def _body(rows: Sequence[list[str]], width: int) -> list[Column]:
+    """The columns of rows so far down that they are surely data."""
+    rows = rows[min(len(rows) // 2, _SEARCHED_ROWS) :][:100]
+    return [Column(rows, number) for number in range(width)]
 
 
-def _filled(cells: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
-
-
-def _named_header(rows: list[list[str]], options: TableOptions, width: int) -> tuple[int | None, int]:
-    """The place of the row that names columns, and `Grid.named` for it."""
-    stated = [column for column in (options.text_column, options.label_column) if column]
-    asked = {fold(column) for column in stated if not column.isdecimal()}
-    found: list[tuple[bool, bool, int, int]] = []
-    data_above = False
-    for place, cells in enumerate(rows[:_SEARCHED_ROWS]):
-        folded = {fold(cell) for cell in cells if len(cell) < 1000}
-        has_asked, has_values = bool(asked) and asked <= folded, any(is_value(cell.strip()) for cell in cells)
-        named = 2 if has_asked else sum(not folded.isdisjoint(names) for names in (TEXT_NAMES, LABEL_NAMES))
-        # One known word may just be somebody's text, so the rows above must look like titles.
-        as_wide = sum(_filled(above) >= _filled(cells) for above in rows[:place])
-        at_text = cells[int(options.text_column) - 1 :][:1] if options.text_column.isdecimal() else []
-        could_be_data = has_values or data_above or as_wide > (0 if stated else 2) or not all(map(_is_name, at_text))
-        if named == 2 or (named and not could_be_data):
-            found.append((has_asked, _filled(cells) > 1, named, -place))
-        data_above |= has_values and _filled(cells) >= max(width, 2)
-    if not found:
-        return None, 0
-    _, several, named, place = max(found)
-    # A title such as "Review" may stand above a header whose names we do not know.
-    if not several and named == 1 and (lower := _unlike_first_row(rows, width)) is not None and lower > -place:
-        return lower, 0
-    return -place, named
-
-
-def _unlike_first_row(rows: list[list[str]], width: int, by_number: bool = False) -> int | None:
-    """The place of the first row that is no title, if it has words where the rows below have values."""
-    start = next((place for place, cells in enumerate(rows[:_SEARCHED_ROWS]) if _filled(cells) > 1), None)
-    if start is None or any(is_value(cell.strip()) for cells in rows[:start] for cell in cells):
-        return None
-    first, below = [cell.strip() for cell in rows[start]], rows[start + 1 :]
-    if first[first[0] == "" :] == [str(number) for number in range(len(first) - (first[0] == ""))]:
-        # pandas numbers the columns that have no name.
-        return start if any(Column(below, number).holds_words for number in range(width)) else None
-    if any(map(is_value, first)):
-        return None
-    name_like = all(map(_is_name, first))
-    if name_like and (_has_row_names(first, below) or any(map(_is_compound_name, first))):
-        return start
-    for number, cell in enumerate(first):
-        column = Column(below, number)
-        if is_missing(cell) or cell in column.cells:
-            continue
-        is_name = name_like or not _NAME_WORDS.isdisjoint(name_words(cell))
-        if column.mostly(is_label) and is_name:
-            return start
-        # Whoever gives columns by number most likely has no header, so it takes more to find one.
-        if column.mostly(is_figure) and not cell[0].isdigit() and (is_name or not by_number):
-            return start
-        if name_like and column.repeats and len(column.cells) > (_SEARCHED_ROWS if by_number else 3):
-            return start
-    return None
-
-
-def _is_compound_name(cell: str) -> bool:
-    """Whether a cell is an identifier such as `review_body`, or just `id`."""
-    words = name_words(cell)
-    return cell.isidentifier() and (len(words) > 1 or words == ["id"]) and not _NAME_WORDS.isdisjoint(words)
+def _fit(cells: list[str], body: Sequence[Column]) -> tuple[int, int]:
+    """How many of a row's cells are like the values below them, and how many unlike. A year may name a column."""
+    like = unlike = 0
+    for cell, column in zip(cells, body, strict=False):
+        kind = kind_of(cell) if column.holds_values else ""
+        if kind and not (_YEAR.fullmatch(cell) and column.share(_YEAR.fullmatch) < 0.5):
+            same = kind == column.kind or (column.kind == "code" and kind != "words")
+            like, unlike = like + same, unlike + (not same)
+    return like, unlike
 
 
 def _is_name(cell: str) -> bool:
-    words = cell.split()
-    return len(words) < 2 or (len(words) < 4 and not _NAME_WORDS.isdisjoint(name_words(cell)))
+    """Whether a cell is shaped like a column's name: a few words that are no sentence, or a question."""
+    cell = cell.strip()
+    return cell.endswith(("?", ":")) or (len(cell.split()) < 4 and not cell.endswith((".", "!")) and ", " not in cell)
 
 
-def _has_row_names(names: list[str], below: list[list[str]]) -> bool:
+def _verdict(cells: list[str], below: Sequence[list[str]], body: Sequence[Column]) -> int:
+    """From 2 for a row that is plainly a header to -2 for one that is plainly data."""
+    numbered = [cell.strip() for cell in cells[cells[0] == "" :]]
+    if len(cells) > 1 and numbered == [str(number) for number in range(len(numbered))]:
+        return 2  # pandas numbers the columns that have no name.
+    like, unlike = _fit(cells, body[_has_row_names(cells, below) :])
+    words = [(cell, column) for cell, column in zip(cells, body, strict=False) if column.kind == "words"]
+    if unlike > like or (unlike and all(_is_name(cell) and cell.strip() not in each.distinct for cell, each in words)):
+        return 1 if like else 2
+    if like or any(column.holds_choices and cell.strip() in column.distinct for cell, column in words):
+        return -2
+    if not all(map(_is_name, cells)):
+        return -any(cell.strip().endswith((".", "!")) or len(cell.split()) > 12 for cell in cells)
+    stands_out = any(cell.strip() and (each.holds_choices or each.share(_is_name) < 0.5) for cell, each in words)
+    return int(stands_out or any(map(has_text_name, cells)))
+
+
+def _continues_header(cells: list[str], header: list[str], body: Sequence[Column]) -> bool:
+    """Whether a row under the header is more of it: each question's wording, an id for it, or its choices."""
+    keys = [column if column.share_filled > 0.9 else Column([], 0) for column in body]
+    pairs = [(cell, name) for cell, name, key in zip(cells, header, keys, strict=False) if key.holds_values]
+    like, unlike = _fit(cells, keys)
+    if any(_SURVEY_MARK.match(cell) for cell in cells) and (kind_of(cells[0]) == "json" or not cells[0].strip()):
+        return True
+    if like or cells == header or sum(not name.strip() for _, name in pairs) > len(pairs) / 2:
+        return False
+    restated = any(cell and fold(cell).replace(" ", "") == fold(name).replace(" ", "") for cell, name in pairs)
+    return restated or unlike == len({cell for cell, _ in pairs}) > 2
+
+
+def _has_row_names(names: list[str], below: Sequence[list[str]]) -> bool:
     """Whether each row starts with a number that the header has no cell for, as R's `write.table` leaves it."""
-    whole = [cells for cells in below[:-1] or below if len(cells) == len(names) + 1 and cells[-1]]
-    numbers = {cells[0] for cells in whole if cells[0].isdecimal()}
-    return bool(below) and len(numbers) >= max(0.9 * (len(below) - 1), 1) and "1" in numbers
+    numbered = all(len(cells) == len(names) + 1 and cells[0].isdecimal() for cells in below[:-1] or below)
+    return bool(below) and numbered and all(cells[-1] for cells in below[:1]) and kind_of(names[0]) == "words"

@@ -1,56 +1,87 @@
-"""The rows of an xlsx workbook."""
+"""One sheet of an xlsx workbook as records. Calamine parses it."""
 
 import io
 import itertools
 import re
-import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import Any, NamedTuple
 
-from phrasewise_core.data.tables.values import Record
+from phrasewise_core.data.tables.cells import Record, as_cell
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.console import log
 
-_FEWEST_CELLS = 3
+# A formula that no spreadsheet has computed. Libraries store no value for it, or a 0.
+_UNCOMPUTED = re.compile(rb'<c r="([A-Z]+)(\d+)"(?![^>]*t="str")[^>]*><f[^<]*(?:</f>)?(?:<v ?/>|<v>(0?)</v>)?</c>')
 _LINE_BREAK = re.compile("\r\n?")
 
 
-def sheet_records(stream: IO[bytes], name: str) -> Iterator[Record]:
-    """Yields the rows of a workbook's only sheet with content or, if it has several, of the active one."""
-    import openpyxl
+class Sheet(NamedTuple):
+    """A workbook's bytes, and the title of the sheet that is read."""
+
+    content: bytes
+    title: str
+
+    def uncomputed(self) -> dict[int, tuple[str, bool]]:
+        """For each column with a formula that may lack its value: one such cell, and whether a 0 stands for it."""
+        from xml.etree.ElementTree import fromstring
+
+        archive, found = zipfile.ZipFile(io.BytesIO(self.content)), {}
+        sheets = fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        own = next(sheet for sheet in sheets if sheet.get("name") == self.title)
+        own_id = next(value for key, value in own.items() if key.endswith("}id"))
+        links = fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        target = next(link.attrib["Target"] for link in links if link.get("Id") == own_id)
+        with archive.open(target[1:] if target.startswith("/") else f"xl/{target}") as stream:
+            while block := stream.read(1 << 24):
+                for letters, row, zero in _UNCOMPUTED.findall(block) if b"<f" in block else ():
+                    column = sum((letter - 64) * 26**power for power, letter in enumerate(letters[::-1])) - 1
+                    found[column] = found.get(column) or ((letters + row).decode(), bool(zero))
+        return found
+
+
+def open_sheet(content: bytes, name: str, asked: str = "") -> tuple[Sheet, list[str], Iterator[Record]]:
+    """Opens the sheet that is asked for; else the one that was open at saving, unless it is hidden or only a cover.
+
+    Returns:
+      The sheet, the titles of all visible ones, and a stream of its rows from cell A1 on.
+    """
+    import python_calamine as calamine
 
     try:
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # They are about styles.
-            book = openpyxl.load_workbook(io.BytesIO(stream.read()), read_only=True, data_only=True)
-        for sheet in book.worksheets:
-            sheet.reset_dimensions()  # Some programs write a wrong size, at which openpyxl would stop.
-        filled = [sheet for sheet in book.worksheets if any(any(row) for row in sheet.values)]
-        tables = [sheet for sheet in filled if not _is_cover(sheet)] or filled
-        sheet = book.active if book.active in tables or not tables else tables[0]
-        if len(filled) > 1:
-            log.warning(f"{name} has {len(filled)} sheets. Reading only {sheet.title}. For another, save it open.")
-        for number, row in enumerate(sheet.values, 1):
-            yield number, [_cell(value) for value in row]
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError, OSError) as error:
+        active = re.search(rb'activeTab="(\d+)"', zipfile.ZipFile(io.BytesIO(content)).read("xl/workbook.xml"))
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = [each for each in book.sheets_metadata if each.typ == calamine.SheetTypeEnum.WorkSheet]
+        visible = [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible]
+
+        def rows(title: str) -> Iterator[Record]:
+            return _records(book.get_sheet_by_name(title, load_merged_cells=False))
+
+        def size(title: str) -> int:
+            return len(list(itertools.islice((cell for _, cells in rows(title) for cell in cells if cell), 3)))
+
+        titles = visible
+        if asked:
+            titles = [each.name for each in sheets if each.name.strip().casefold() == asked.strip().casefold()]
+            titles = titles or [title for number, title in enumerate(visible, 1) if str(number) == asked]
+        elif len(visible) > 1:
+            opened = book.sheet_names[int(active[1]) if active else 0 :][:1]
+            sizes = {title: size(title) for title in visible}
+            titles = sorted(visible, key=lambda title: (-sizes[title], title not in opened))
+            if others := [title for title in titles[1:] if sizes[title]]:
+                log.warning(f"{name}: reading only the sheet {titles[0]}. --sheet gives another: {', '.join(others)}.")
+        if not titles:
+            raise UserError(f"{name} has no sheet {asked or 'to be seen'}. Give --sheet one of: {', '.join(visible)}.")
+        return Sheet(content, titles[0]), visible, rows(titles[0])
+    except (zipfile.BadZipFile, zlib.error, KeyError, calamine.CalamineError) as error:
         raise UserError(
             f"{name} is not a readable xlsx workbook. Save it again as .xlsx or CSV, or unpack it if it is an archive."
         ) from error
 
 
-def _is_cover(sheet: Any) -> bool:
-    """Whether a sheet has just a title or a note."""
-    cells = (value for row in sheet.values for value in row if value is not None)
-    return len(list(itertools.islice(cells, _FEWEST_CELLS))) < _FEWEST_CELLS
-
-
-def _cell(value: Any) -> str:
-    """A cell as text. Excel writes a control character as `_x000D_`, and openpyxl leaves it so."""
-    text = "" if value is None else str(value)
-    if "_x" in text:
-        from openpyxl.utils.escape import unescape
-
-        # An emoji is escaped as its two UTF-16 halves.
-        text = unescape(text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return _LINE_BREAK.sub("\n", text) if "\r" in text else text
+def _records(sheet: Any) -> Iterator[Record]:
+    """Calamine leaves out the empty columns on the left, which are put back."""
+    for line, values in enumerate(sheet.iter_rows() if sheet.start else (), 1):
+        cells = [""] * sheet.start[1] + [as_cell(value) for value in values]
+        yield line, [_LINE_BREAK.sub("\n", cell) for cell in cells] if "\r" in "".join(cells) else cells

@@ -22,7 +22,7 @@ def test_an_interrupted_write_leaves_only_the_earlier_file(tmp_path):
 
 def test_a_stray_byte_is_found_on_its_line_and_the_flag_named_only_where_there_is_one(tmp_path):
     (tmp_path / "a.txt").write_bytes("é\n".encode() * 9000 + b"\x92\n")
-    with pytest.raises(UserError, match="line 9001.*--encoding"):
+    with pytest.raises(UserError, match="line 9001.*would garble"):
         list(read_lines(tmp_path / "a.txt", ""))
     with pytest.raises(UserError, match="line 9001.*as UTF-8.$"):
         list(read_lines(tmp_path / "a.txt"))
