@@ -35,7 +35,7 @@ def test_every_spelling_of_a_flag_and_a_text():
     words = ["-_- late", "--text-column", "2", "--input", "-", "--config.data.dev-share=0.1", "--config.seed", "3"]
     call = parse("show", COMMAND, [*words, "--so bad", "---", "-1", "--noloud", "--train=a-b", "--", "--size=2"])
     assert call.arguments == ["-_- late", "--so bad", "---", "-1", "--size=2"]
-    assert (call.flags.text_column, call.flags.input, call.flags.size, call.flags.loud) == ("2", "-", 1, False)
+    assert (call.flags.text_column, call.flags.input, call.flags.size, call.flags.loud) == (["2"], "-", 1, False)
     assert call.config_changes() == {"data.dev_share": "0.1", "seed": "3", "data.text_column": "2", "data.train": "a-b"}
 
 
