@@ -20,9 +20,9 @@ def test_an_interrupted_write_leaves_only_the_earlier_file(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
-def test_a_stray_byte_is_found_on_its_line_and_the_flag_named_only_where_there_is_one(tmp_path):
+def test_a_stray_byte_is_found_on_its_line_and_no_flag_advised_that_would_garble_the_rest(tmp_path):
     (tmp_path / "a.txt").write_bytes("é\n".encode() * 9000 + b"\x92\n")
     with pytest.raises(UserError, match="line 9001.*would garble"):
         list(read_lines(tmp_path / "a.txt", ""))
-    with pytest.raises(UserError, match="line 9001.*as UTF-8.$"):
+    with pytest.raises(UserError, match="line 9001.*correct this one.$"):
         list(read_lines(tmp_path / "a.txt"))
