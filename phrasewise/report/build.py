@@ -21,11 +21,12 @@ from phrasewise.report.summary import Summary
 from phrasewise.report.writers import page, records, sheets
 from phrasewise_core.data.tables import Table, TableOptions
 from phrasewise_core.errors import UserError
-from phrasewise_core.explain import corrections, formats
+from phrasewise_core.explain import formats
 from phrasewise_core.io import console
 from phrasewise_core.io.files import PathLike, open_output
 from phrasewise_core.limits import check_text
-from phrasewise_core.predict.model import Model
+from phrasewise_core.predict.model import Corrected, Model
+from phrasewise_core.predict.phrase_list import read_phrases
 from phrasewise_core.text import labels
 
 FORMATS = ("html", "xlsx", "json")
@@ -194,7 +195,7 @@ def report(
         raise UserError("--label_column and --label_map have no effect without --labelled. Leave them out.")
     loaded = models.load(model) if model is None or isinstance(model, str | os.PathLike) else model
     if phrases is not None:
-        loaded = corrections.Corrected(loaded, corrections.read_phrases(phrases))
+        loaded = Corrected.of(loaded, read_phrases(phrases))
     columns = (str(column or "") for column in (group_by, date_column))
     summary = _summarise(source, loaded, next(columns), next(columns), date_order or "", labelled, options)
     return Report(summary, [each for each in (source, labelled, phrases) if isinstance(each, str | os.PathLike)])
