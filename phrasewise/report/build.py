@@ -14,7 +14,7 @@ from jaxtyping import Int
 
 from phrasewise import models
 from phrasewise.report import labelling
-from phrasewise.report.dates import DateColumn, cut_into_periods
+from phrasewise.report.dates import cut_into_periods, read_dates
 from phrasewise.report.rows import RowStore
 from phrasewise.report.sources import Source, find_column, is_file, open_source
 from phrasewise.report.summary import Summary
@@ -71,7 +71,7 @@ class Report:
 class _Reading:
     """One pass over a table, which hands the texts on and notes what the other columns say."""
 
-    def __init__(self, table: Table, group_by: str, date_column: str, dates: DateColumn) -> None:
+    def __init__(self, table: Table, group_by: str, date_column: str, dates: list[str]) -> None:
         self._table, self._dates = table, dates
         self._group, self._date = (
             find_column(table.name, table.layout.columns, asked, flag) if asked else None
@@ -96,7 +96,7 @@ class _Reading:
                 group = unicodedata.normalize("NFC", cells[self._group].strip())
                 self.group_numbers.append(self.groups.setdefault(group, len(self.groups)))
             if self._date is not None:
-                self._dates.add(cells[self._date], place)
+                self._dates.append(cells[self._date])
             if labelled:
                 labelled.see(number - 1 - self.blank, number, text, group)
             yield number, text
@@ -124,7 +124,7 @@ def _join_spellings(spellings: Sequence[str], numbers: Int[np.ndarray, "rows"]) 
 def _summarise(
     source: Source, model: Model, group_by: str, date_column: str, order: str, answers: Source | None, how: TableOptions
 ) -> Summary:
-    rows, flat, dates = RowStore(), array.array("d"), DateColumn(order)
+    rows, flat, dates = RowStore(), array.array("d"), list[str]()
     with open_source(source, dataclasses.replace(how, label_column="", label_map=""), labelled=False) as table:
         reading = _Reading(table, group_by, date_column, dates)
         labelled = None if answers is None else labelling.Labelled(answers, how, model.labels, reading.group_by or "")
@@ -135,9 +135,6 @@ def _summarise(
     if not rows:
         raise UserError(f"{table.name}: no row has a text. Check the file, or choose a column with --text_column.")
     group_names, group_numbers = _join_spellings(list(reading.groups), np.array(reading.group_numbers, int))
-    days = dates.days()
-    if date_column and days.max() < 0:
-        raise UserError(f"{table.name}: the column {date_column} is empty. Give --date_column one that holds dates.")
     classes = labelled.classes if labelled else model.labels
     own = np.frombuffer(flat).reshape(len(rows), -1)
     falls = np.array([labels.class_number(name, classes) for name in model.labels])
@@ -160,7 +157,7 @@ def _summarise(
         group_by=reading.group_by,
         group_names=group_names,
         group_numbers=group_numbers,
-        periods=cut_into_periods(days) if date_column else None,
+        periods=cut_into_periods(read_dates(dates, order, table.name)) if date_column else None,
     )
 
 

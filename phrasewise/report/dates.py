@@ -1,139 +1,124 @@
 """Reading a column of dates as people type them, and cutting its span into days, weeks, months or longer."""
 
-import array
 import contextlib
 import datetime
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
+from dateutil import parser
 from jaxtyping import Int
 
 from phrasewise_core.data.tables.cells import is_missing
 from phrasewise_core.errors import UserError
+from phrasewise_core.io.console import log
 
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
+# A time of day with its zone. Dates are taken as written, and without their times few of a column's differ.
 _CLOCK = re.compile(
-    r"(?:(?<=\d)t|(?:\bat\s+)?(?<![\d:]))\d\d?(?:(?::\d\d){1,2}(?:[.,]\d+)?(?:\s*[ap]\.?m\b\.?)?|\s*[ap]\.?m\b\.?)"
-    r"(?:\s*(?:z\b|(?:utc|gmt)?[-+]\d\d?:?\d\d\b|(?:utc|[a-z]{1,3}t)\b(?<!oct)(?<!sept)(?<!sat)))?"
+    r"(?:(?<=\d)T|(?<![\d:]))\d\d?(?::\d\d(?::\d\d)?(?:[.,]\d+)?|(?= ?[AaPp]\.?[Mm]\b))(?:\s*[AaPp]\.?[Mm]\b\.?)?"
+    r"(?: ?(?!OCT|SAT|SEPT)(?:Z|UTC|[A-Z]{1,3}T)\b)?(?: ?[-+]\d\d?(?::?\d\d)?\b)?(?: [A-Z]+$| ?[(\[].*)?"
 )
-_WEEKDAY = re.compile(r"\b(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\b\.?")
-_NUMERIC = re.compile(r"(\d{1,4}) ?([-/. ]) ?(\d\d?) ?\2 ?(\d{1,4})\.?")
-_MONTH_ONLY = re.compile(r"(?P<year>\d{4})[-/](?P<month>\d\d?)|(?P<first>\d\d?)[-/.](?P<last>\d{4})")
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_SPREADSHEET_EPOCH, _UNIX_EPOCH = datetime.date(1899, 12, 30), datetime.date(1970, 1, 1)
+_NUMERIC = re.compile(r"(?:[A-Za-z]+\W+)?(\d\d?) ?([-/. ]) ?(\d\d?) ?\2 ?(\d\d|\d{4})(?:[ ,].*)?")
 _MOST_PERIODS, _ROWS_PER_PERIOD = 60, 15
 
 
-def _day(year: str, month: str | int, day: str | int) -> datetime.date | None:
-    """The date, if there is such a one. A year of two digits lies between 1969 and 2068, as in POSIX."""
-    with contextlib.suppress(ValueError, OverflowError):
-        if len(year) in (2, 4):
-            century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000
-            return datetime.date(century + int(year), int(month), int(day))
-    return None
+def _day(text: str) -> datetime.date:
+    """The date of a text that leaves no doubt about its order. Without a day it is the month's first."""
+    if re.fullmatch(r"(?:[2-7]\d{4}|\d{10}|\d{13})(?:[.,]\d+)?", text):  # A spreadsheet's serial number, or Unix time.
+        number = int(re.split("[.,]", text)[0][:10])
+        epoch, days = ((1899, 12, 30), number) if number < 100_000 else ((1970, 1, 1), number // 86_400)
+        return datetime.date(*epoch) + datetime.timedelta(days)
+    text = re.sub(r"^([A-Za-z]+) ?[-/'](\d\d)$", r"\1 20\2", text)  # Excel shows a month as Mar-24.
+    text = re.sub(r"^(\d\d?)\.(\d{4})$", r"\1/\2", re.sub(r"\bthe\b", "", text))
+    day, other = (parser.parse(text, default=datetime.datetime(year, 1, 1), ignoretz=True) for year in (4, 8))
+    if day != other or (text.isdecimal() and len(text) < 8 and not 1900 <= int(text) <= 2100):
+        raise ValueError("The text has no year.")
+    return day.date()
 
 
-def _from_number(text: str) -> datetime.date | None:
-    """20240305, a year, a spreadsheet's serial number, or Unix time in seconds or milliseconds."""
-    whole = re.split("[.,]", text)[0]
-    if len(whole) == 8:
-        return _day(whole[:4], whole[4:6], whole[6:])
-    if len(whole) == 4 and 1900 <= int(whole) <= 2100:
-        return _day(whole, 1, 1)
-    if len(whole) == 5 and 20_000 < int(whole) < 80_000:
-        return _SPREADSHEET_EPOCH + datetime.timedelta(int(whole))
-    return _UNIX_EPOCH + datetime.timedelta(seconds=int(whole[:10])) if len(whole) in (10, 13) else None
+def _readings(text: str) -> list[int]:
+    """The day that a cell without its time gives under each of `ORDERS`, or -1."""
+    text = re.sub("[‐-―−年月]", "-", " ".join(unicodedata.normalize("NFKC", text).split())).strip(" ,.'日-")
+    days, match = [-1] * len(ORDERS), _NUMERIC.fullmatch(text)
+    if match and not re.match("(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec", text):
+        year = "%Y" if len(match[4]) == 4 else "%y"
+        for number, pattern in enumerate([f"%d %m {year}", f"%m %d {year}", "%y %m %d"]):
+            with contextlib.suppress(ValueError):
+                days[number] = datetime.datetime.strptime(" ".join(match.group(1, 3, 4)), pattern).toordinal()
+    elif len(text) < 60:
+        with contextlib.suppress(ValueError, ArithmeticError):
+            days = [_day(text).toordinal()] * len(ORDERS)
+    return days
 
 
-def _from_words(text: str) -> datetime.date | None:
-    """A date whose month is spelled out, in any order. Without a day it is the month's first."""
-    words = re.findall(r"[^\W\d]+", re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|\b(?:of|the)\b", "", text))
-    months = [number for number, name in enumerate(_MONTHS, 1) if len(words) == 1 and name.startswith(words[0])]
-    numbers = sorted(re.findall(r"\d+", text), key=lambda number: len(number) == 4)
-    if len(months) != 1 or len(words[0]) < 3 or not numbers:
-        return None
-    if len(numbers) == 1:
-        return _day(numbers[0], months[0], 1) if len(numbers[0]) == 4 else None
-    return _day(numbers[1], months[0], numbers[0]) if len(numbers) == 2 else None
+def read_dates(cells: Iterable[str], order: str = "", name: str = "") -> Int[np.ndarray, "rows"]:
+    """Reads a column of dates. Whether 03/04/2024 is in March is settled by the whole column, or by the user.
+
+    Args:
+      cells: Each row's cell.
+      order: `dmy`, `mdy` or `ymd`, if the user stated it.
+      name: The table's name, for messages.
+
+    Returns:
+      Each row's day as `date.toordinal` counts, or -1 for a cell that is empty or no date.
+
+    Raises:
+      UserError: If no cell is a date, or the column fits several orders or none.
+    """
+    if order and order not in ORDERS:
+        raise UserError(f"--date_order={order} is not one of {', '.join(ORDERS)}.")
+    numbers: dict[str, int] = {}
+    rows = np.fromiter((numbers.setdefault(_CLOCK.sub(" ", cell), len(numbers)) for cell in cells), int)
+    texts, place = [text.strip()[:60] for text in numbers], f"{name}: " * bool(name)
+    readings = np.array([_readings(text) for text in numbers], int).reshape(-1, len(ORDERS))
+    if not (readings >= 0).any():
+        raise UserError(f"{place}no cell is a date, among {texts[:3]}. Give --date_column a column like 2024-03-05.")
+    counts = np.bincount(rows)
+    days = readings[:, _settle_order(readings, counts, order, texts, place)]
+    if unread := [number for number in np.flatnonzero(days < 0) if not is_missing(texts[number])]:
+        log.warning(f"{place}{counts[unread].sum():,} rows are undated, as {texts[unread[0]]!r} is not read as a date.")
+    return days[rows]
 
 
-def _readings(text: str, stated: str) -> dict[str, datetime.date]:
-    """The date that a cell without its time of day gives, under each order of day and month that fits it."""
-    found: datetime.date | None
-    if match := _NUMERIC.fullmatch(text):
-        first, mark, second, third = match.groups()
-        if len(first) != 4:
-            orders = {"dmy": _day(third, second, first), "mdy": _day(third, first, second)}
-            # Two digits of the year come first only with dashes, or where the user says so.
-            orders["ymd"] = _day(first, second, third) if mark == "-" or stated == "ymd" else None
-            return {order: day for order, day in orders.items() if day}
-        found = _day(first, second, third)
-    elif match := _MONTH_ONLY.fullmatch(text):
-        found = _day(match["year"] or match["last"], match["month"] or match["first"], 1)
-    elif re.fullmatch(r"\d+(?:[.,]\d+)?", text):
-        found = _from_number(text)
-    else:
-        found = _from_words(text)
-    return dict.fromkeys(ORDERS, found) if found else {}
+def _settle_order(
+    readings: Int[np.ndarray, "dates orders"],
+    counts: Int[np.ndarray, "dates"],
+    stated: str,
+    texts: list[str],
+    place: str,
+) -> int:
+    """The place in `ORDERS` of the one order that fits all rows but a few slips. `counts` has each date's rows."""
+    names, fits = list(ORDERS), readings >= 0
+    spans = [np.ptp(days[days >= 0]) if (days >= 0).any() else np.inf for days in readings[readings.std(axis=1) > 0].T]
+    # Dates like 13/04/24 also fit with the year first, which scatters them over decades.
+    open_orders = [names.index(stated)] if stated else [0, 1, 2][: 2 if spans[2] > 2 * min(spans[:2]) else 3]
+    best = max(open_orders, key=lambda number: counts @ fits[:, number])
+    against = fits[:, range(3) if stated else open_orders].any(axis=1) & ~fits[:, best]
+    if counts @ against > 0.05 * counts.sum():
+        reason = f"--date_order={stated}" if stated else f"others with the {ORDERS[names[best]]}"
+        raise UserError(f"{place}the date {texts[against.argmax()]!r} disagrees with {reason}. Write all in one order.")
+    tied = [number for number in open_orders if counts @ fits[:, number] == counts @ fits[:, best]]
+    for row in np.flatnonzero(fits[:, tied].all(axis=1) & (readings[:, tied].std(axis=1) > 0))[:1]:
+        ways = (f"{datetime.date.fromordinal(readings[row, n]):%d %B %Y} (--date_order={names[n]})" for n in tied)
+        raise UserError(f"{place}{texts[row]!r} could be {' or '.join(ways)}, and no other date settles it. Say which.")
+    return best
 
 
-class DateColumn:
-    """Collects a column's dates. Whether 03/04/2024 is in March is settled by the whole column, or by the user."""
-
-    def __init__(self, order: str = "") -> None:
-        if order and order not in ORDERS:
-            raise UserError(f"--date_order={order} is not one of {', '.join(ORDERS)}.")
-        self._stated, self._orders = order, [order] if order else list(ORDERS)
-        self._reason = f"--date_order={order}"
-        self._numbers: dict[str, int] = {}
-        self._distinct: list[tuple[dict[str, datetime.date], str]] = []
-        self._rows = array.array("i")
-
-    def add(self, cell: str, place: str) -> None:
-        """Reads the next row's cell, or raises a `UserError` that names `place`."""
-        text = _CLOCK.sub(" ", (cell if cell.isascii() else unicodedata.normalize("NFKC", cell)).lower())
-        if text not in self._numbers:
-            self._numbers[text] = -1 if is_missing(cell.strip()) or cell == "NaT" else self._read(text, cell, place)
-        self._rows.append(self._numbers[text])
-
-    def _read(self, text: str, cell: str, place: str) -> int:
-        text = re.sub("[‐-―−]", "-", " ".join(_WEEKDAY.sub(" ", text).split())).strip(" ,'日")
-        text = re.sub("[年月]", "-", text)
-        readings = _readings(text, self._stated) if len(text) < 60 else {}
-        shown = f"{place}: {cell.strip()[:60]!r}"
-        if not readings:
-            raise UserError(f"{shown} is not a date. Write it as in 2024-03-05 or 5 March 2024, or leave it empty.")
-        fitting = [order for order in self._orders if order in readings]
-        if not fitting:
-            raise UserError(
-                f"{shown} has its {ORDERS[next(iter(readings))]}, which disagrees with {self._reason}. "
-                "Write all the dates in one order."
-            )
-        if fitting != self._orders:
-            self._orders, self._reason = fitting, f"{cell.strip()[:60]!r} ({place})"
-        self._distinct.append((readings, shown))
-        return len(self._distinct) - 1
-
-    def days(self) -> Int[np.ndarray, "rows"]:
-        """Each row's day as `date.toordinal` counts, or -1 for an empty cell.
-
-        Raises:
-          UserError: The column can be read in two orders that give different dates.
-        """
-        for readings, shown in self._distinct:
-            if len({readings[order] for order in self._orders}) > 1:
-                ways = " or ".join(f"{_spelled(readings[order])} (--date_order={order})" for order in self._orders)
-                raise UserError(f"{shown} could be {ways}, and no other date settles it. Say which.")
-        days = [readings[self._orders[0]].toordinal() for readings, _ in self._distinct]
-        return np.array([*days, -1])[np.array(self._rows, int)]
-
-
-def _spelled(day: datetime.date) -> str:
-    return f"{day.day} {_MONTHS[day.month - 1].capitalize()} {day.year}"
+def _without_outliers(days: Int[np.ndarray, "rows"]) -> Int[np.ndarray, "rows"]:
+    """Undates the rows that lie decades from the others, as 1900-01-01 does, or years if they are few."""
+    distinct = np.unique(days[days >= 0])
+    first, last = (np.quantile(distinct, share, method=way) for share, way in [(0.1, "higher"), (0.9, "lower")])
+    distance = np.where(days >= 0, np.maximum(first - days, days - last), 0) * (len(distinct) > 2)
+    far = distance > max(3 * (last - first), 366)
+    far &= (distance > 25 * 365) | (far.sum() <= max(1, 0.05 * len(days)))
+    if far.any():
+        example = datetime.date.fromordinal(days[far][0])
+        log.warning(f"{far.sum():,} rows count as undated, as dates such as {example} lie far from all the others.")
+    return np.where(far, -1, days)
 
 
 class Periods(NamedTuple):
@@ -158,7 +143,9 @@ def cut_into_periods(days: Int[np.ndarray, "rows"]) -> Periods:
     """Chooses the shortest unit that gives few enough periods to draw, with enough rows in each to compare.
 
     Periods without rows are kept so that time runs evenly, except among more years than can be drawn.
+    A date far from all the others belongs to no period.
     """
+    days = _without_outliers(days)
     distinct, places = np.unique(days[days >= 0], return_inverse=True)
     dates = [datetime.date.fromordinal(day) for day in distinct.tolist()]
     # Dates that are all the first of a month say nothing of days or weeks.
