@@ -8,10 +8,10 @@ if TYPE_CHECKING:
     from jsc_jax.beam.explain.predictions import Candidate, Phrase, Prediction
     from jsc_jax.beam.features.blocks import Dense, Sparse
     from jsc_jax.beam.features.builtin import FEATURES
+    from jsc_jax.beam.functional import apply, loss, pad_candidates, train_step
     from jsc_jax.beam.model import Model
     from jsc_jax.beam.segment.lattice import Lattice
     from jsc_jax.beam.segment.ranker import PaddedCandidates, marginal_loss, ranker_step, score
-    from jsc_jax.beam.train.padded_candidates import pad_candidates
     from jsc_jax.config import get_config
     from jsc_jax.estimator import JSCClassifier
     from jsc_jax.exact.encoders import ENCODERS, Encoder
@@ -33,14 +33,17 @@ __all__ = [
     "Phrase",
     "Prediction",
     "Sparse",
+    "apply",
     "distill",
     "get_config",
     "load",
+    "loss",
     "marginal_loss",
     "pad_candidates",
     "ranker_step",
     "score",
     "train_and_evaluate",
+    "train_step",
 ]
 
 __getattr__, __dir__ = lazy_exports(
@@ -53,7 +56,7 @@ __getattr__, __dir__ = lazy_exports(
         "beam.features.blocks": ["Dense", "Sparse"],
         "beam.features.builtin": ["FEATURES"],
         "beam.segment.lattice": ["Lattice"],
-        "beam.train.padded_candidates": ["pad_candidates"],
+        "beam.functional": ["apply", "loss", "pad_candidates", "train_step"],
         "beam.model": ["Model"],
         "models": ["load"],
         "beam.explain.predictions": ["Candidate", "Phrase", "Prediction"],

@@ -38,14 +38,14 @@ def learned_lexicon(model: Model | exact.Model) -> Lexicon:
         raise UserError(f"The classes {', '.join(model.labels)} have no polarity. Give a model of sentiment.")
     if isinstance(model, exact.Model):
         return _exact_lexicon(model, axis)
-    known = model.pipeline.knowledge
-    vectors, spelled = known.vectors[0], known.vectors[0].index.phrases()
-    rows = np.flatnonzero(known.usable | ((vectors.scale > 0) & (vectors.index.lengths() == 1)))
+    tables = model.pipeline.tables
+    vectors, spelled = tables.vectors[0], tables.vectors[0].index.phrases()
+    rows = np.flatnonzero(tables.usable | ((vectors.scale > 0) & (vectors.index.lengths() == 1)))
     phrases, scores = [spelled[row] for row in rows], []
     for batch in track(ragged.batches(phrases, 20_000, len), "Scoring phrases"):
         words, sizes = numbering(), np.array([len(phrase) for phrase in batch])
         tokens = numbers(words, itertools.chain.from_iterable(batch))
         texts = Texts(list(words), tokens, np.zeros(len(tokens), bool), sizes)
         scores.append(margins_as_cut(model.pipeline, texts, sizes, np.ones_like(sizes)) @ axis)
-    found = np.concatenate(scores)
-    return Lexicon.from_words(phrases, (found - np.median(found)).round(3), vectors.counts[rows])
+    margins = np.concatenate(scores)
+    return Lexicon.from_words(phrases, (margins - np.median(margins)).round(3), vectors.counts[rows])

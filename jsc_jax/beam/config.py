@@ -5,7 +5,7 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from jsc_jax.beam.classify.neural_classifiers import READERS
+from jsc_jax.beam.classify.architectures import ARCHITECTURES
 from jsc_jax.beam.classify.pipeline import RANKERS
 from jsc_jax.beam.classify.svm_fitting import CLASSIFIERS
 from jsc_jax.beam.features.builtin import FEATURES, GROUPS, expand
@@ -31,7 +31,7 @@ def default() -> ConfigDict:
             "top": 7,
             "vectors": ("english",),
             "lexicons": ("vader",),
-            "phrases": {"threshold": 5.0, "lexicon": "", "contrast": 0.5},
+            "phrases": {"threshold": 5.0, "connectors": False, "lexicon": "", "contrast": 0.5},
             "features": {"negation": True, "literal_lexicons": False, "ngrams": 2},
             "ranker": {
                 "kind": "learned",
@@ -92,7 +92,7 @@ def complete(config: ConfigDict | Mapping[str, Any]) -> ConfigDict:
         "ranker.folds": (lambda value: value == 0 or value > 1, "0, or 2 or more"),
         "classifier.kind": one_of(CLASSIFIERS),
         "classifier.features": one_of([*GROUPS, *FEATURES]),
-        "network.kind": one_of(("none", *READERS)),
+        "network.kind": one_of(("none", *ARCHITECTURES)),
         "network.dropout": SHARE,
     }
     config = configuration.complete(config, default(), rules)

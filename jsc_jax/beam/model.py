@@ -1,16 +1,19 @@
 """A trained JSC: prediction, and its folder."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+import jax
 import numpy as np
 from jaxtyping import Float
 
-from jsc_jax.beam.classify.network import Network
-from jsc_jax.beam.classify.pipeline import Pipeline, Verdict
+from jsc_jax.beam.classify.architectures import Architecture
+from jsc_jax.beam.classify.neural_classifier import NeuralClassifier
+from jsc_jax.beam.classify.pipeline import Pipeline, Vote
 from jsc_jax.beam.explain import predictions
-from jsc_jax.beam.features.resources import Knowledge
+from jsc_jax.beam.features.tables import FeatureTables
 from phrasewise_core.io import storage
 from phrasewise_core.io.files import PathLike
 from phrasewise_core.predict.batch import Batch, KeyPhraseColumns
@@ -41,11 +44,32 @@ class Model(BaseModel):
 
     batch_characters, batch_threads = 400_000, 2
 
+    @property
+    def network(self) -> Architecture | None:
+        """The Flax module of its neural classifier, or None if it has none: the first argument of `jsc_jax.apply`."""
+        return self.pipeline.network.module() if self.pipeline.network else None
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """Its weights: `ranker` for `jsc_jax.score`, and `svm` and `network` for `jsc_jax.apply`."""
+        pipeline = self.pipeline
+        network = pipeline.network.params if pipeline.network else {}
+        return {"ranker": pipeline.ranker_weights, "svm": pipeline.weights, "network": network}
+
+    def with_params(self, params: Mapping[str, Any]) -> "Model":
+        """A copy with other weights, such as those that a loop of your own has trained."""
+        params, network = jax.tree.map(np.array, dict(params)), self.pipeline.network
+        network = network and dataclasses.replace(network, params=params["network"])
+        pipeline = dataclasses.replace(
+            self.pipeline, ranker_weights=params["ranker"], weights=params["svm"], network=network
+        )
+        return dataclasses.replace(self, pipeline=pipeline)
+
     def score_batch(self, texts: Sequence[str], explain: bool) -> Batch:
-        verdict, probabilities = self._decide(texts)
+        vote, probabilities = self._decide(texts)
         if not explain:  # Leaving out the phrases is many times quicker.
             return Batch(texts, self.labels, probabilities)
-        results = predictions.explain(self.pipeline, verdict, probabilities, self.labels)
+        results = predictions.explain(self.pipeline, vote, probabilities, self.labels)
         key_phrases = KeyPhraseColumns.of([result.key_phrases for result in results])
         return Batch(
             texts,
@@ -55,16 +79,16 @@ class Model(BaseModel):
             lambda row, **fields: dataclasses.replace(results[row], **fields),
         )
 
-    def _decide(self, texts: Sequence[str]) -> tuple[Verdict, Float[np.ndarray, "texts classes"]]:
-        verdict = self.pipeline.decide(self.pipeline.prepare(texts))
-        probabilities = verdict.ballot.probabilities(self.calibration)
-        probabilities[verdict.voters.lattice.texts.lengths == 0] = labels.blank_probabilities(self.labels)
-        return verdict, probabilities
+    def _decide(self, texts: Sequence[str]) -> tuple[Vote, Float[np.ndarray, "texts classes"]]:
+        vote = self.pipeline.decide(self.pipeline.prepare(texts))
+        probabilities = vote.ballot.probabilities(self.calibration)
+        probabilities[vote.voters.lattice.texts.lengths == 0] = labels.blank_probabilities(self.labels)
+        return vote, probabilities
 
     def save(self, folder: PathLike) -> None:
         """Writes a self-contained model folder."""
         pipeline, network = self.pipeline, self.pipeline.network
-        knowledge, parts = pipeline.knowledge.to_parts()
+        tables, parts = pipeline.tables.to_parts()
         parts["weights"] = {name: getattr(pipeline, name) for name in _ARRAYS}
         if network:
             parts["network"] = network.to_arrays()
@@ -75,7 +99,7 @@ class Model(BaseModel):
             "resources": [credit._asdict() for credit in self.resources],
             "calibration": self.calibration,
             "pipeline": {name: getattr(pipeline, name) for name in _SETTINGS},
-            "knowledge": knowledge,
+            "knowledge": tables,
             "network": network and {"kind": network.kind, "size": network.size, "weight": network.weight},
         }
         storage.save(folder, KIND, description, parts)
@@ -86,8 +110,8 @@ class Model(BaseModel):
         manifest = storage.read_manifest(folder, KIND)
         parts = {name: storage.read_part(folder, manifest, name) for name in manifest["parts"]}
         pipeline = Pipeline(
-            Knowledge.from_parts(manifest["knowledge"], parts),
-            network=manifest["network"] and Network(**manifest["network"], **parts["network"]),
+            FeatureTables.from_parts(manifest["knowledge"], parts),
+            network=manifest["network"] and NeuralClassifier(**manifest["network"], **parts["network"]),
             **manifest["pipeline"],
             **parts["weights"],
         )

@@ -16,12 +16,11 @@ from sklearn.svm import LinearSVC
 
 from jsc_jax import get_config
 from jsc_jax.beam.features.pooling import dense_rows
-from jsc_jax.beam.train.experiment import Ingredients, load_splits
-from jsc_jax.beam.train.padded_candidates import pad_batch
-from jsc_jax.beam.train.rounds import Joint
+from jsc_jax.beam.functional import pad_for_ranker
+from jsc_jax.beam.train.experiment import Experiment, load_splits
+from jsc_jax.beam.train.rounds import JointTrainer
 from launch.benchmark.timing import Timing, repeat, run, whole_process
 from phrasewise_core.data.corpora import read_corpus
-from phrasewise_core.nn import devices
 from phrasewise_core.text import ragged
 
 _VADER = """
@@ -33,11 +32,11 @@ with open(sys.argv[1], encoding="utf-8") as texts, open(sys.argv[2], "w", encodi
 """
 
 
-class _PeerJoint(Joint):
+class _PeerJoint(JointTrainer):
     """The same round on the same features, with LibLinear for the SVM and SciPy's L-BFGS for the ranker."""
 
     def _rows(self, chosen: Sequence[np.ndarray]) -> Any:
-        ((batch,), (best,)), keys = (self.experiment.train, chosen), len(self.experiment.model.pipeline.keys)
+        ((batch,), (best,)), keys = (self.train, chosen), len(self.model.pipeline.keys)
         rows, found = batch.candidates.select(best[best >= 0]), batch.for_classifier
 
         def matrix(counts: np.ndarray, columns: np.ndarray) -> sparse.csr_matrix:
@@ -57,9 +56,9 @@ class _PeerJoint(Joint):
         return np.concatenate([-found.coef_, found.coef_]).T.astype(np.float32)
 
     def _fit_ranker(self, weights: np.ndarray, hits: Sequence[np.ndarray]) -> tuple[np.ndarray, dict[str, float]]:
-        (batch,), settings = self.experiment.train, self.settings
+        (batch,), settings = self.train, self.config.ranker
         mixed = np.flatnonzero(hits[0].any(axis=1) & (hits[0] != (batch.grid >= 0)).any(axis=1))
-        padded, hit = pad_batch(batch, mixed), hits[0][mixed]
+        padded, hit = pad_for_ranker(batch, mixed), hits[0][mixed]
         features = np.asarray(padded.features).reshape(hit.size, -1)
 
         def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -75,9 +74,9 @@ class _PeerJoint(Joint):
         return found.x.astype(np.float32), {}
 
 
-def _round(kind: type[Joint]) -> Timing:
+def _round(kind: type[JointTrainer]) -> Timing:
     config = get_config("paper", {"classifier.cost": 0.01})
-    joint = kind(Ingredients.gather(config, *load_splits(config)).prepare(), devices.data_mesh(False))
+    joint = kind(**vars(Experiment.gather(config, *load_splits(config)).prepare()))
     state = joint.start(joint.blank())
 
     def one_round(number: int) -> None:
@@ -88,7 +87,7 @@ def _round(kind: type[Joint]) -> Timing:
 
 
 def jsc_round(options: Namespace) -> Timing:
-    return _round(Joint)
+    return _round(JointTrainer)
 
 
 def liblinear_round(options: Namespace) -> Timing:

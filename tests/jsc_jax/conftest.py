@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 
-from jsc_jax.beam.features.resources import Knowledge
+from jsc_jax.beam.features.tables import FeatureTables
 from phrasewise_core.resources.lexicon import Entry, Lexicon
 from phrasewise_core.resources.vectors import Vectors
 
 
 @pytest.fixture(scope="session")
-def know():
-    """`know(phrases, lexicon)` is a knowledge with random vectors for the phrases and their words."""
+def make_tables():
+    """`make_tables(phrases, lexicon)` gives feature tables with random vectors for the phrases and their words."""
 
     def build(phrases, lexicon=(), negation=False, literal=False, clusters=()):
         units = list(
@@ -19,6 +19,6 @@ def know():
             [Lexicon.from_entries([Entry(*entry) for entry in dict(given).items()], "tweet")] if given else []
             for given in (lexicon, clusters)
         ]
-        return Knowledge([vectors], vectors.association > 0, *tables, negation, literal, 2)
+        return FeatureTables([vectors], vectors.association > 0, *tables, negation, literal, 2)
 
     return build

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from jax import export
 
-from jsc_jax.beam.classify import network, svm
-from jsc_jax.beam.classify.neural_classifiers import READERS, Units
-from jsc_jax.beam.classify.svm_arrays import Design
+from jsc_jax.beam.classify import neural_classifier, svm
+from jsc_jax.beam.classify.architectures import ARCHITECTURES, PaddedUnits
+from jsc_jax.beam.classify.svm_arrays import FeatureMatrix
 from jsc_jax.beam.features.pooling import pool_batch
 from jsc_jax.beam.segment.padded_beam import best_cuts_of_batch
 from jsc_jax.beam.segment.ranker import PaddedCandidates, fit_ranker
@@ -37,20 +37,22 @@ def test_the_beam_and_the_pooling():
 def test_the_ranker_and_the_svm():
     candidates = PaddedCandidates(of("f2", 8, 4, 6), of(bool, 8, 4))
     lower(fit_ranker, of("f4", 6), candidates, of(bool, 8, 4), 0.003, 50)
-    design = Design(of("f2", 2, 128, 3, 6), of("i4", 2, 256, 8), of("i4", 2, 256))
+    matrix = FeatureMatrix(of("f2", 2, 128, 3, 6), of("i4", 2, 256, 8), of("i4", 2, 256))
     rows, weights, mesh = of("f4", 2, 128, 3), of("f4", 40), devices.data_mesh(False)
-    lower(functools.partial(svm.solve, mesh), design, rows, rows, svm.Problem(weights, weights, weights, of("f4")))
-    lower(functools.partial(svm.column_sums, mesh), design, rows, weights)
+    lower(functools.partial(svm.solve, mesh), matrix, rows, rows, svm.Problem(weights, weights, weights, of("f4")))
+    lower(functools.partial(svm.column_sums, mesh), matrix, rows, weights)
 
 
-@pytest.mark.parametrize("kind", READERS)
+@pytest.mark.parametrize("kind", ARCHITECTURES)
 def test_a_network_s_training_and_prediction(kind):
-    reader, units = READERS[kind](4, 10, 3), Units(of("f4", 16, 8, 6), of("i4", 16, 8, 5), of(bool, 16, 8))
-    params = jax.eval_shape(reader.init, jax.random.key(0), units)["params"]
-    state = network_training.State(params, params, jax.eval_shape(network_training._OPTIMISER.init, params), of("i4"))
-    step = functools.partial(network_training.train_step, reader, 0.3)
+    module, units = ARCHITECTURES[kind](4, 10, 3), PaddedUnits(of("f4", 16, 8, 6), of("i4", 16, 8, 5), of(bool, 16, 8))
+    params = jax.eval_shape(module.init, jax.random.key(0), units)["params"]
+    state = network_training.NetworkState(
+        params, params, jax.eval_shape(network_training._OPTIMISER.init, params), of("i4")
+    )
+    step = functools.partial(network_training.adam_step, module, 0.3)
     lower(step, state, units, of("i4", 8), of("f4", 8), of("f4"), of("u4"))
-    lower(functools.partial(network._logits, reader), params, units)
+    lower(functools.partial(neural_classifier._logits, module), params, units)
 
 
 def test_sentiment_specific_vectors():

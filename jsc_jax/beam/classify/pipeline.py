@@ -7,19 +7,19 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int, UInt64
 
-from jsc_jax.beam.classify.network import Network
+from jsc_jax.beam.classify.neural_classifier import NeuralClassifier
 from jsc_jax.beam.classify.voting import Ballot
 from jsc_jax.beam.features import builtin
 from jsc_jax.beam.features.linear import Features
 from jsc_jax.beam.features.pooling import pool
-from jsc_jax.beam.features.resources import Knowledge
+from jsc_jax.beam.features.tables import FeatureTables
 from jsc_jax.beam.segment.beam import Candidates, beam_search
 
 RANKERS = ("learned", "random", "fewest_units", "most_phrases")
 NO_KEYS = np.zeros(0, np.uint64)
 
 
-class Batch(NamedTuple):
+class CandidateBatch(NamedTuple):
     """Some texts' candidates and features: all that is known of them before any weight is applied.
 
     Attributes:
@@ -35,7 +35,7 @@ class Batch(NamedTuple):
     for_classifier: Features
 
 
-class Verdict(NamedTuple):
+class Vote(NamedTuple):
     """How a batch's labels came about.
 
     Attributes:
@@ -56,7 +56,7 @@ class Pipeline:
     """A JSC's settings and weights, with the steps that apply them.
 
     Attributes:
-      knowledge: The phrase table, vectors and lexicons.
+      tables: The phrase table, vectors and lexicons.
       beam: The paper's N: how many candidates a text has at most.
       top: The paper's K: how many of them vote.
       ranker: One of `RANKERS`.
@@ -68,7 +68,7 @@ class Pipeline:
       network: A neural classifier whose margins add to the SVM's, or None.
     """
 
-    knowledge: Knowledge
+    tables: FeatureTables
     beam: int
     top: int
     ranker: str
@@ -77,20 +77,20 @@ class Pipeline:
     keys: UInt64[np.ndarray, "keys"]
     ranker_weights: Float[np.ndarray, "ranker_features"]
     weights: Float[np.ndarray, "features classes"]
-    network: Network | None
+    network: NeuralClassifier | None
 
     def __post_init__(self) -> None:
         for name in builtin.expand([*self.ranker_features, *self.classifier_features]):
             builtin.FEATURES.find(name)  # A user's feature that is not registered yet fails on loading, not later.
 
-    def prepare(self, texts: Sequence[str]) -> Batch:
+    def prepare(self, texts: Sequence[str]) -> CandidateBatch:
         """Runs the beam search on `texts`, and computes their features."""
-        candidates = beam_search(self.knowledge.lattice(texts), self.beam)
-        blocks = builtin.compute(candidates.lattice, self.knowledge, self.ranker_features, self.classifier_features)
+        candidates = beam_search(self.tables.lattice(texts), self.beam)
+        blocks = builtin.compute(candidates.lattice, self.tables, self.ranker_features, self.classifier_features)
         bound = Features.of(blocks[0], NO_KEYS, len(texts)), Features.of(blocks[1], self.keys, len(texts))
-        return Batch(candidates, candidates.grid(self.beam), *bound)
+        return CandidateBatch(candidates, candidates.grid(self.beam), *bound)
 
-    def rank(self, batch: Batch) -> tuple[Int[np.ndarray, "texts top"], Float[np.ndarray, "candidates"]]:
+    def rank(self, batch: CandidateBatch) -> tuple[Int[np.ndarray, "texts top"], Float[np.ndarray, "candidates"]]:
         """Orders each text's candidates by the ranker. A tie keeps the beam's order.
 
         Returns:
@@ -106,23 +106,23 @@ class Pipeline:
         order = np.argsort(np.where(batch.grid >= 0, -scores[batch.grid], np.inf), axis=1, kind="stable")
         return np.take_along_axis(batch.grid, order[:, : self.top], axis=1), scores
 
-    def margins(self, found: Features, candidates: Candidates) -> Float[np.ndarray, "candidates classes"]:
+    def margins(self, features: Features, candidates: Candidates) -> Float[np.ndarray, "candidates classes"]:
         """The SVM's margins plus the network's."""
-        margins = linear_margins(found, self.weights, candidates)
-        return margins + self.network.margins(candidates, self.knowledge) if self.network else margins
+        margins = linear_margins(features, self.weights, candidates)
+        return margins + self.network.margins(candidates, self.tables) if self.network else margins
 
-    def decide(self, batch: Batch) -> Verdict:
+    def decide(self, batch: CandidateBatch) -> Vote:
         """Lets each text's best candidates vote (§4.3)."""
         best, scores = self.rank(batch)
         voters = batch.candidates.select(best[best >= 0])
         margins = self.margins(batch.for_classifier, voters)
-        return Verdict(voters, scores[best[best >= 0]], margins, Ballot.of(margins, (best >= 0).sum(axis=1)))
+        return Vote(voters, scores[best[best >= 0]], margins, Ballot.of(margins, (best >= 0).sum(axis=1)))
 
 
 def linear_margins(
-    found: Features, weights: Float[np.ndarray, "features classes"], candidates: Candidates
+    features: Features, weights: Float[np.ndarray, "features classes"], candidates: Candidates
 ) -> Float[np.ndarray, "candidates classes"]:
     """The SVM's margins. Two classes have opposite weights, so only the second's are computed."""
     if weights.shape[1] == 2:
-        return found.times(weights[:, 1:], candidates) * np.array([-1, 1], np.float32)
-    return found.times(weights, candidates)
+        return features.times(weights[:, 1:], candidates) * np.array([-1, 1], np.float32)
+    return features.times(weights, candidates)

@@ -13,14 +13,14 @@ import jax.numpy as jnp
 from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, Float
 
-from jsc_jax.beam.classify.svm_arrays import Design
+from jsc_jax.beam.classify.svm_arrays import FeatureMatrix
 from phrasewise_core.nn.devices import DATA_AXIS
 
 _NEWTON_STEPS, _CONJUGATE_STEPS, _LINE_STEPS = 60, 20, 6
 
 Vector = Float[Array, "features+1"]
-Rows = Float[Array, "chunks texts top"]
-Errors = Callable[[Design, Any], tuple[Float[Array, "texts top"], Any]]
+PerRow = Float[Array, "chunks texts top"]
+Errors = Callable[[FeatureMatrix, Any], tuple[Float[Array, "texts top"], Any]]
 
 
 class Problem(NamedTuple):
@@ -43,55 +43,57 @@ def _total(value: Any) -> Any:
     return jax.lax.psum(value, DATA_AXIS)
 
 
-def _forward(chunk: Design, weights: Vector) -> Float[Array, "texts top"]:
+def _forward(chunk: FeatureMatrix, weights: Vector) -> Float[Array, "texts top"]:
     """`X weights` for one chunk of texts."""
     texts, top, size = chunk.dense.shape
-    found = weights.at[chunk.tiles].get(mode="promise_in_bounds", wrap_negative_indices=False).sum(axis=1)
-    sparse = jax.ops.segment_sum(found, chunk.slots, texts * (top + 1), mode="promise_in_bounds").reshape(texts, -1)
+    tile_sums = weights.at[chunk.tiles].get(mode="promise_in_bounds", wrap_negative_indices=False).sum(axis=1)
+    sparse = jax.ops.segment_sum(tile_sums, chunk.slots, texts * (top + 1), mode="promise_in_bounds").reshape(texts, -1)
     return (chunk.dense.reshape(-1, size) @ weights[:size]).reshape(texts, top) + sparse[:, :top] + sparse[:, top:]
 
 
-def _over_chunks(design: Design, rows: Any, visit: Callable[[Design, Any, Any], tuple[Any, Any]], start: Any) -> Any:
+def _over_chunks(
+    matrix: FeatureMatrix, rows: Any, visit: Callable[[FeatureMatrix, Any, Any], tuple[Any, Any]], start: Any
+) -> Any:
     """Sums what `visit` accumulates over all devices' chunks, and stacks what it yields for each."""
 
-    def step(total: Any, here: tuple[Design, Any]) -> tuple[Any, Any]:
+    def step(total: Any, here: tuple[FeatureMatrix, Any]) -> tuple[Any, Any]:
         return visit(here[0]._replace(dense=here[0].dense.astype(jnp.float32)), here[1], total)
 
-    total, found = jax.lax.scan(step, start, (design, rows))
-    return _total(total), found
+    total, stacked = jax.lax.scan(step, start, (matrix, rows))
+    return _total(total), stacked
 
 
-def _backward(design: Design, rows: Any, errors_of: Errors, size: int) -> tuple[Vector, Rows]:
+def _backward(matrix: FeatureMatrix, rows: Any, errors_of: Errors, size: int) -> tuple[Vector, PerRow]:
     """`Xᵀ errors`, and what else `errors_of` yields for each chunk.
 
     The dense sums are kept apart, or XLA would copy the whole vector at every chunk.
     """
 
-    def visit(chunk: Design, rows: Any, total: tuple[Array, Array]) -> tuple[tuple[Array, Array], Any]:
+    def visit(chunk: FeatureMatrix, rows: Any, total: tuple[Array, Array]) -> tuple[tuple[Array, Array], Any]:
         errors, other = errors_of(chunk, rows)
         by_slot = jnp.concatenate([errors, errors.sum(axis=1, keepdims=True)], axis=1).reshape(-1)[chunk.slots]
         sparse = total[1].at[chunk.tiles].add(by_slot[:, None], mode="promise_in_bounds", wrap_negative_indices=False)
         return (total[0] + errors.reshape(-1) @ chunk.dense.reshape(errors.size, -1), sparse), other
 
-    zeros = jnp.zeros(design.dense.shape[-1], jnp.float32), jnp.zeros(size, jnp.float32)
-    (dense, sparse), others = _over_chunks(design, rows, visit, zeros)
+    zeros = jnp.zeros(matrix.dense.shape[-1], jnp.float32), jnp.zeros(size, jnp.float32)
+    (dense, sparse), others = _over_chunks(matrix, rows, visit, zeros)
     return jnp.concatenate([dense, sparse[len(dense) :]]), others
 
 
-def _column_sums(design: Design, rows: Rows, size: int) -> Vector:
-    return _backward(design, rows, lambda _, rows: (rows, None), size)[0]
+def _column_sums(matrix: FeatureMatrix, rows: PerRow, size: int) -> Vector:
+    return _backward(matrix, rows, lambda _, rows: (rows, None), size)[0]
 
 
-def _preconditioner(design: Design, curvature: Rows, spread: Vector) -> Callable[[Vector], Vector]:
+def _preconditioner(matrix: FeatureMatrix, curvature: PerRow, spread: Vector) -> Callable[[Vector], Vector]:
     """A rough inverse of the Hessian: exact for the dense features' block, and the diagonal elsewhere."""
-    size = design.dense.shape[-1]
+    size = matrix.dense.shape[-1]
 
-    def visit(chunk: Design, curvature: Array, total: Array) -> tuple[Array, None]:
+    def visit(chunk: FeatureMatrix, curvature: Array, total: Array) -> tuple[Array, None]:
         weighted = (chunk.dense * jnp.sqrt(curvature)[..., None]).reshape(-1, size)
         return total + weighted.T @ weighted, None
 
-    block, _ = _over_chunks(design, curvature, visit, jnp.zeros((size, size), jnp.float32))
-    diagonal = _column_sums(design, curvature, len(spread))
+    block, _ = _over_chunks(matrix, curvature, visit, jnp.zeros((size, size), jnp.float32))
+    diagonal = _column_sums(matrix, curvature, len(spread))
     block *= spread[:size, None] * spread[None, :size]
     # The extra on the diagonal outweighs float32's rounding, so that the factorisation cannot fail.
     factor = jax.scipy.linalg.cho_factor(block + jnp.diag(1 + 1e-4 * jnp.diag(block)))
@@ -100,18 +102,20 @@ def _preconditioner(design: Design, curvature: Rows, spread: Vector) -> Callable
     return lambda vector: jnp.concatenate([inverse @ vector[:size], vector[size:] / diagonal])
 
 
-def _newton_step(design: Design, curvature: Rows, spread: Vector, gradient: Vector, ease: Any) -> tuple[Vector, Rows]:
+def _newton_step(
+    matrix: FeatureMatrix, curvature: PerRow, spread: Vector, gradient: Vector, ease: Any
+) -> tuple[Vector, PerRow]:
     """Solves for Newton's step by conjugate gradients, preconditioned by `ease`. Also gives the margins' change."""
 
     def conjugate(carry: Any) -> Any:
         count, step, moved, residual, direction, size = carry
         weights = spread * direction
 
-        def bend(chunk: Design, curvature: Array) -> tuple[Array, Array]:
+        def bend(chunk: FeatureMatrix, curvature: Array) -> tuple[Array, Array]:
             margins = _forward(chunk, weights)
             return curvature * margins, margins
 
-        bent, margins = _backward(design, curvature, bend, len(spread))
+        bent, margins = _backward(matrix, curvature, bend, len(spread))
         bent = direction + spread * bent
         length = size / (direction @ bent)
         residual -= length * bent
@@ -122,28 +126,32 @@ def _newton_step(design: Design, curvature: Rows, spread: Vector, gradient: Vect
 
     first = gradient @ ease(gradient)
     start = (jnp.int32(0), jnp.zeros_like(spread), jnp.zeros_like(curvature), -gradient, ease(-gradient), first)
-    found = jax.lax.while_loop(lambda c: (c[0] < _CONJUGATE_STEPS) & (c[-1] > 0.02 * first), conjugate, start)
-    return found[1], found[2]
+    _, step, moved, *_ = jax.lax.while_loop(
+        lambda c: (c[0] < _CONJUGATE_STEPS) & (c[-1] > 0.02 * first), conjugate, start
+    )
+    return step, moved
 
 
-def _solve(design: Design, signs: Rows, costs: Rows, problem: Problem) -> tuple[Float[Array, "features"], Array]:
+def _solve(
+    matrix: FeatureMatrix, signs: PerRow, costs: PerRow, problem: Problem
+) -> tuple[Float[Array, "features"], Array]:
     start, centre, spread = (jnp.append(vector, 0) for vector in problem[:3])
     offset = jnp.where(spread != 0, (start - centre) / jnp.where(spread != 0, spread, 1), 0)
     first = centre + spread * offset
-    _, margins = _over_chunks(design, None, lambda chunk, _, total: (total, _forward(chunk, first)), None)
+    _, margins = _over_chunks(matrix, None, lambda chunk, _, total: (total, _forward(chunk, first)), None)
 
-    def slack(margins: Rows) -> Rows:
+    def slack(margins: PerRow) -> PerRow:
         return jax.nn.relu(1 - signs * margins)
 
-    def objective(offset: Vector, margins: Rows) -> Array:
+    def objective(offset: Vector, margins: PerRow) -> Array:
         return offset @ offset / 2 + _total(jnp.sum(costs * slack(margins) ** 2))
 
-    ease = _preconditioner(design, 2 * costs * jnp.maximum(slack(margins) > 0, jnp.float32(0.1)), spread)
+    ease = _preconditioner(matrix, 2 * costs * jnp.maximum(slack(margins) > 0, jnp.float32(0.1)), spread)
 
     def newton(carry: Any) -> Any:
         count, offset, margins, value, _ = carry
-        pull = _column_sums(design, -2 * costs * signs * slack(margins), len(spread))
-        step, moved = _newton_step(design, 2 * costs * (slack(margins) > 0), spread, offset + spread * pull, ease)
+        pull = _column_sums(matrix, -2 * costs * signs * slack(margins), len(spread))
+        step, moved = _newton_step(matrix, 2 * costs * (slack(margins) > 0), spread, offset + spread * pull, ease)
 
         def refine(_: Array, length: Array) -> Array:
             left = slack(margins + length * moved)
@@ -168,12 +176,14 @@ def _sharded(function: Callable[..., Any], mesh: Mesh, split_arguments: int) -> 
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def solve(mesh: Mesh, design: Design, signs: Rows, costs: Rows, problem: Problem) -> tuple[Float[Array, "f"], Array]:
+def solve(
+    mesh: Mesh, matrix: FeatureMatrix, signs: PerRow, costs: PerRow, problem: Problem
+) -> tuple[Float[Array, "f"], Array]:
     """Fits one SVM.
 
     Args:
       mesh: The devices among which the chunks are split.
-      design: The features X.
+      matrix: The features X.
       signs: Each row's class y, -1 or 1.
       costs: Each row's C, and 0 for padding.
       problem: The first weights, the penalty and the tolerance.
@@ -182,14 +192,16 @@ def solve(mesh: Mesh, design: Design, signs: Rows, costs: Rows, problem: Problem
       The weights, and the objective that they reach.
     """
     with jax.default_matmul_precision("highest"):
-        return _sharded(_solve, mesh, 3)(design, signs, costs, problem)
+        return _sharded(_solve, mesh, 3)(matrix, signs, costs, problem)
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def column_sums(mesh: Mesh, design: Design, rows: Rows, start: Float[Array, "features"]) -> Float[Array, "features"]:
+def column_sums(
+    mesh: Mesh, matrix: FeatureMatrix, rows: PerRow, start: Float[Array, "features"]
+) -> Float[Array, "features"]:
     """`start + Xᵀ rows`: each feature's total, with a weight on every row."""
 
-    def add(design: Design, rows: Rows, start: Array) -> Array:
-        return start + _column_sums(design, rows, len(start) + 1)[:-1]
+    def add(matrix: FeatureMatrix, rows: PerRow, start: Array) -> Array:
+        return start + _column_sums(matrix, rows, len(start) + 1)[:-1]
 
-    return _sharded(add, mesh, 2)(design, rows, start)
+    return _sharded(add, mesh, 2)(matrix, rows, start)

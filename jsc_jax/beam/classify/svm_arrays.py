@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from jsc_jax.beam.classify.pipeline import Batch
+from jsc_jax.beam.classify.pipeline import CandidateBatch
 from jsc_jax.beam.features.pooling import dense_rows
 from phrasewise_core.nn.devices import shareable_zeros
 from phrasewise_core.text import ragged
@@ -16,7 +16,7 @@ _TILE = 8
 _LARGEST = float(np.finfo(np.float16).max)
 
 
-class Design(NamedTuple):
+class FeatureMatrix(NamedTuple):
     """The SVM's matrix of features, in chunks of texts small enough to stay in a core's cache.
 
     Attributes:
@@ -31,15 +31,15 @@ class Design(NamedTuple):
     slots: Int[Any, "chunks tiles"]
 
 
-def _tile_counts(batch: Batch, top: int) -> Int[np.ndarray, "texts top+1"]:
+def _tile_counts(batch: CandidateBatch, top: int) -> Int[np.ndarray, "texts top+1"]:
     """The tiles that each row needs if it holds the word-by-word cut, so that every round has the same shapes."""
     own = batch.candidates.lattice.texts.lengths * len(batch.for_classifier.unit_columns)
     return -(-np.stack([*[own] * top, batch.for_classifier.text_counts], axis=1) // _TILE)
 
 
-def build_design(
-    batches: Sequence[Batch], choices: Sequence[Int[np.ndarray, "texts top"]], columns: int, devices: int
-) -> Design:
+def build_matrix(
+    batches: Sequence[CandidateBatch], choices: Sequence[Int[np.ndarray, "texts top"]], columns: int, devices: int
+) -> FeatureMatrix:
     """Lays out the features of the chosen candidates for the solver.
 
     Args:
@@ -65,10 +65,10 @@ def build_design(
         rows, own = candidates.select(chosen[texts, places]), starts[first : first + len(chosen)] * _TILE
         dense[first + texts, places] = np.clip(dense_rows(features.dense, rows), -_LARGEST, _LARGEST)
         for number, unit_columns in enumerate(features.unit_columns):
-            found = np.where(unit_columns >= 0, size + unit_columns, columns)[rows.units]
-            tiles[ragged.ranges(own[texts, places] + number * rows.counts, rows.counts)] = found
+            cell_columns = np.where(unit_columns >= 0, size + unit_columns, columns)[rows.units]
+            tiles[ragged.ranges(own[texts, places] + number * rows.counts, rows.counts)] = cell_columns
         tiles[ragged.ranges(own[:, top], features.text_counts)] = size + features.text_columns
         first += len(chosen)
-    return Design(
+    return FeatureMatrix(
         dense.reshape(chunks, CHUNK, top, size), tiles.reshape(chunks, room, _TILE), slots.reshape(chunks, -1)
     )

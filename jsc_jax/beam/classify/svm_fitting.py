@@ -8,8 +8,8 @@ from jax.sharding import Mesh
 from jaxtyping import Float, Int
 
 from jsc_jax.beam.classify import svm
-from jsc_jax.beam.classify.pipeline import Batch
-from jsc_jax.beam.classify.svm_arrays import Design, build_design
+from jsc_jax.beam.classify.pipeline import CandidateBatch
+from jsc_jax.beam.classify.svm_arrays import FeatureMatrix, build_matrix
 from phrasewise_core.nn import devices
 from phrasewise_core.text import labels, ragged
 
@@ -33,39 +33,39 @@ def summing_weights(features: int, classes: Sequence[str], bias: int) -> Weights
 
 
 @dataclasses.dataclass(frozen=True)
-class Rows:
+class TrainingRows:
     """The SVM's training set: a row for each chosen candidate.
 
     Attributes:
-      design: The rows' features, on the devices.
+      matrix: The rows' features, on the devices.
       shares: Each row's weight. A text's sum to 1, so that C means the same at every K.
       gold: Each text's class.
       mesh: The devices.
     """
 
-    design: Design
+    matrix: FeatureMatrix
     shares: Float[np.ndarray, "texts top"]
     gold: Int[np.ndarray, "texts"]
     mesh: Mesh
 
     @classmethod
     def of(
-        cls, batches: Sequence[Batch], chosen: Sequence[np.ndarray], gold: np.ndarray, columns: int, mesh: Mesh
-    ) -> "Rows":
-        """Places the features of the `chosen` candidates on `mesh`. The arguments are those of `build_design`."""
+        cls, batches: Sequence[CandidateBatch], chosen: Sequence[np.ndarray], gold: np.ndarray, columns: int, mesh: Mesh
+    ) -> "TrainingRows":
+        """Places the features of the `chosen` candidates on `mesh`. The arguments are those of `build_matrix`."""
         real = np.concatenate(chosen) >= 0
-        design = devices.place(build_design(batches, chosen, columns, mesh.size), mesh, 0)
-        return cls(design, real / real.sum(axis=1, keepdims=True), gold, mesh)
+        matrix = devices.place(build_matrix(batches, chosen, columns, mesh.size), mesh, 0)
+        return cls(matrix, real / real.sum(axis=1, keepdims=True), gold, mesh)
 
     def _place(self, values: Float[np.ndarray, "texts top"]) -> Float[np.ndarray, "chunks texts top"]:
-        shape = self.design.dense.shape[:3]
+        shape = self.matrix.dense.shape[:3]
         return devices.place(ragged.pad_rows(values.astype("f4"), shape[0] * shape[1]).reshape(shape), self.mesh, 0)
 
     def _log_count_ratios(self, member: np.ndarray, used: np.ndarray, size: int) -> Float[np.ndarray, "features"]:
         """NBSVM's r (Wang and Manning 2012) for the sparse features, and 1 for the others."""
-        dense, ones = self.design.dense.shape[-1], devices.place(np.ones(size, np.float32), self.mesh)
+        dense, ones = self.matrix.dense.shape[-1], devices.place(np.ones(size, np.float32), self.mesh)
         inside, outside = (
-            np.asarray(svm.column_sums(self.mesh, self.design, self._place(self.shares * side[:, None]), ones))[dense:]
+            np.asarray(svm.column_sums(self.mesh, self.matrix, self._place(self.shares * side[:, None]), ones))[dense:]
             for side in (member & used, ~member & used)
         )
         return np.append(np.ones(dense), np.log(inside / inside.sum()) - np.log(outside / outside.sum()))
@@ -74,7 +74,7 @@ class Rows:
         self, weights: np.ndarray, ratios: np.ndarray, member: np.ndarray
     ) -> Float[np.ndarray, "features"]:
         """A quarter of the SVM, and three quarters of naive Bayes at the mean size of the SVM's weights."""
-        dense = self.design.dense.shape[-1]
+        dense = self.matrix.dense.shape[-1]
         bayes = np.append(np.zeros(dense), ratios[dense:])
         bayes[dense - 1] = np.log((member.sum() + 1) / ((~member).sum() + 1))
         size = np.abs(weights / np.where(ratios, ratios, 1)).mean()
@@ -96,8 +96,8 @@ class Rows:
             spread = self._log_count_ratios(member, costs > 0, size) if kind == "nbsvm" else np.ones(size)
             signs = self._place(np.where(member, 1, -1)[:, None] * np.ones_like(self.shares))
             problem = svm.Problem(*map(np.float32, (start[:, number], centre[:, number], spread, _TOLERANCE)))
-            found, _ = svm.solve(self.mesh, self.design, signs, row_costs, devices.place(problem, self.mesh))
-            weights[:, number] = np.asarray(found)
+            solution, _ = svm.solve(self.mesh, self.matrix, signs, row_costs, devices.place(problem, self.mesh))
+            weights[:, number] = np.asarray(solution)
             if kind == "nbsvm":
                 weights[:, number] = self._interpolated(weights[:, number], spread, member)
         if classes == 2:

@@ -55,5 +55,5 @@ def calibrate(ballot: Ballot, gold: Int[np.ndarray, "texts"]) -> tuple[tuple[flo
     def loss(weights: np.ndarray) -> float:
         return -float(np.sum(targets * np.log(ballot.probabilities((weights[0], weights[1])) + 1e-300))) / len(gold)
 
-    found = minimize(loss, [0.1, 1.0], method="Nelder-Mead", bounds=[(0, 10), (0.05, 20)])
-    return (round(float(found.x[0]), 3), round(float(found.x[1]), 3)), float(found.fun)
+    optimum = minimize(loss, [0.1, 1.0], method="Nelder-Mead", bounds=[(0, 10), (0.05, 20)])
+    return (round(float(optimum.x[0]), 3), round(float(optimum.x[1]), 3)), float(optimum.fun)

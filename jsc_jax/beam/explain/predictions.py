@@ -11,15 +11,14 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int
 
-from jsc_jax.beam.classify.pipeline import Pipeline, Verdict
+from jsc_jax.beam.classify.pipeline import Pipeline, Vote
 from jsc_jax.beam.explain.unit_effects import run_effects, unit_effects
 from jsc_jax.beam.segment.beam import Candidates
 from phrasewise_core.explain import key_phrases, pages
-from phrasewise_core.pretrain.phrase_table import MAX_PHRASE_WORDS
 from phrasewise_core.protocols import KeyPhrase
 from phrasewise_core.text import labels, ragged
 from phrasewise_core.text.english import is_negator
-from phrasewise_core.text.tokens import phrase_words, tokenise
+from phrasewise_core.text.tokens import phrase_words
 
 # A unit whose score is nearer to zero than this is neutral.
 NEUTRAL_BAND = 0.15
@@ -66,7 +65,7 @@ class Prediction(pages.Drawable):
         return super().to_dict() | {"phrases": phrases, "candidates": candidates}
 
     def _analysis_html(self) -> str:
-        return pages.fragment(Path(__file__).parent / "templates" / "candidates.html", found=self)
+        return pages.fragment(Path(__file__).parent / "templates" / "candidates.html", result=self)
 
 
 def polarity_axis(classes: Sequence[str]) -> Float[np.ndarray, "classes"] | None:
@@ -96,23 +95,23 @@ def _judge(effects: np.ndarray, winners: np.ndarray, classes: Sequence[str]) -> 
     return zip(np.where(np.abs(scores) < NEUTRAL_BAND, "neutral", names).tolist(), scores.tolist(), strict=True)
 
 
-def _agreeing(verdict: Verdict, winners: Int[np.ndarray, "texts"]) -> Int[np.ndarray, "texts"]:
+def _agreeing(vote: Vote, winners: Int[np.ndarray, "texts"]) -> Int[np.ndarray, "texts"]:
     """Each text's best-ranked voter among those that voted for its label."""
-    owners = verdict.voters.texts
-    dissents = verdict.margins.argmax(axis=1) != winners[owners]
+    owners = vote.voters.texts
+    dissents = vote.margins.argmax(axis=1) != winners[owners]
     return np.lexsort((dissents, owners))[ragged.starts(np.bincount(owners))]
 
 
-def _key_units(found: Prediction, rescore: Callable[[int, int], float]) -> list[KeyPhrase]:
+def _key_units(result: Prediction, rescore: Callable[[int, int], float]) -> list[KeyPhrase]:
     spans = [
         (unit.start, unit.end, unit.score)
-        for unit in found.phrases
+        for unit in result.phrases
         if abs(unit.score) > KEY_SCORE
         or (unit.label != "neutral" and any(map(is_negator, phrase_words(unit.text, "tweet"))))
     ]
-    threshold = KEY_SCORE + KEY_SCORE_IF_NEUTRAL * found.probabilities.get("neutral", 0.0)
+    threshold = KEY_SCORE + KEY_SCORE_IF_NEUTRAL * result.probabilities.get("neutral", 0.0)
     return key_phrases.select(
-        found.text, spans, threshold, tidy=True, rescore=rescore, negated_threshold=KEY_SCORE_WHEN_NEGATED
+        result.text, spans, threshold, tidy=True, rescore=rescore, negated_threshold=KEY_SCORE_WHEN_NEGATED
     )
 
 
@@ -130,8 +129,8 @@ def _add_key_phrases(
         runs[number, start, end] = offsets[number] + min(low, high - 1), offsets[number] + high
         return 0.0
 
-    for number, found in enumerate(results):
-        found.key_phrases[:] = _key_units(found, functools.partial(note, number))
+    for number, result in enumerate(results):
+        result.key_phrases[:] = _key_units(result, functools.partial(note, number))
     if runs:
         effects = run_effects(pipeline, best, *np.array(list(runs.values())).T) @ axis
         scores = dict(zip(runs, effects.tolist(), strict=True))
@@ -141,18 +140,15 @@ def _add_key_phrases(
 
 
 def explain(
-    pipeline: Pipeline, verdict: Verdict, probabilities: Float[np.ndarray, "texts classes"], classes: Sequence[str]
+    pipeline: Pipeline, vote: Vote, probabilities: Float[np.ndarray, "texts classes"], classes: Sequence[str]
 ) -> list[Prediction]:
     """Turns a batch's vote into a result for each text, with the effect of each unit of the cut that is shown."""
-    voters, winners = verdict.voters, probabilities.argmax(axis=1)
-    shown = _agreeing(verdict, winners)
+    voters, winners = vote.voters, probabilities.argmax(axis=1)
+    shown = _agreeing(vote, winners)
     best = voters.select(shown)
     judged = _judge(unit_effects(pipeline, best), np.repeat(winners, best.counts), classes)
-    first, extra = np.divmod(voters.cells, MAX_PHRASE_WORDS)
-    first = ragged.positions(voters.lattice.texts.lengths)[first]
-    spans = zip(first.tolist(), (first + extra).tolist(), strict=True)
-    votes = verdict.margins.argmax(axis=1).tolist()
-    ballots = enumerate(zip(voters.counts.tolist(), verdict.scores.tolist(), votes, strict=True))
+    votes = vote.margins.argmax(axis=1).tolist()
+    ballots = enumerate(zip(voters.places(), vote.scores.tolist(), votes, strict=True))
     results = []
     for text, count, chosen, winner, shares in zip(
         voters.lattice.strings,
@@ -162,11 +158,12 @@ def explain(
         probabilities.tolist(),
         strict=True,
     ):
-        tokens, phrases, candidates = tokenise(text), [], []
-        for voter, (units, score, vote) in itertools.islice(ballots, count):
-            places = [(tokens[low].start, tokens[high].end) for low, high in itertools.islice(spans, units)]
-            if tokens:
-                candidates.append(Candidate([text[start:end] for start, end in places], round(score, 4), classes[vote]))
+        phrases, candidates = [], []
+        for voter, (places, score, choice) in itertools.islice(ballots, count):
+            if places:
+                candidates.append(
+                    Candidate([text[start:end] for start, end in places], round(score, 4), classes[choice])
+                )
             if voter == chosen:
                 phrases = [Phrase(text[start:end], start, end, *next(judged)) for start, end in places]
         results.append(Prediction(text, classes[winner], dict(zip(classes, shares, strict=True)), phrases, candidates))

@@ -28,11 +28,11 @@ def margins_as_cut(
       sizes: The number of words in each unit, through all the texts.
       counts: The number of units in each text.
     """
-    lattice = pipeline.knowledge.lattice([], texts)
+    lattice = pipeline.tables.lattice([], texts)
     candidates = Candidates(
         lattice, np.arange(len(counts)), counts, ragged.starts(sizes) * MAX_PHRASE_WORDS + sizes - 1
     )
-    (blocks,) = builtin.compute(lattice, pipeline.knowledge, pipeline.classifier_features)
+    (blocks,) = builtin.compute(lattice, pipeline.tables, pipeline.classifier_features)
     return pipeline.margins(Features.of(blocks, pipeline.keys, len(counts)), candidates)
 
 
@@ -80,7 +80,7 @@ def _margins_without(
     high: Int[np.ndarray, "variants"],
 ) -> Float[np.ndarray, "variants classes"]:
     """The margins of passages of `lengths` units from `first`, each without its units from `low` up to `high`."""
-    found, source = [np.zeros((0, pipeline.weights.shape[1]))], best.lattice.texts
+    margins, source = [np.zeros((0, pipeline.weights.shape[1]))], best.lattice.texts
     for group in ragged.batches(range(len(lengths)), _BATCH_UNITS, lengths.__getitem__):
         units, variant = ragged.ranges(first[group], lengths[group]), ragged.owners(lengths[group])
         kept = (units < low[group][variant]) | (units >= high[group][variant])
@@ -88,5 +88,5 @@ def _margins_without(
         tokens = ragged.ranges(starts, extra + 1)
         word_counts = np.bincount(variant[kept], extra + 1, len(group)).astype(np.int64)
         texts = Texts(source.words, source.tokens[tokens], source.capitals[tokens], word_counts)
-        found.append(margins_as_cut(pipeline, texts, extra + 1, np.bincount(variant[kept], minlength=len(group))))
-    return np.concatenate(found)
+        margins.append(margins_as_cut(pipeline, texts, extra + 1, np.bincount(variant[kept], minlength=len(group))))
+    return np.concatenate(margins)

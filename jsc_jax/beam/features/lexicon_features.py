@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Float
 
 from jsc_jax.beam.features.blocks import Block, Dense
-from jsc_jax.beam.features.resources import Knowledge
+from jsc_jax.beam.features.tables import FeatureTables
 from jsc_jax.beam.segment.lattice import Lattice
 from phrasewise_core.resources.lexicon import Lexicon
 
@@ -32,16 +32,16 @@ def member_scores(lattice: Lattice, lexicon: Lexicon, literal: bool) -> Float[np
     return scores
 
 
-def lexicons(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
+def lexicons(lattice: Lattice, tables: FeatureTables) -> Iterator[Block]:
     """For each lexicon: the count, total and peak of the positive and of the negative scores, and the last score.
 
     With `features.negation`, the words in a negator's scope have a second set of these columns.
     """
     negated = lattice.of_members(lattice.negated)
     sums, peaks, lasts = [], [], []
-    for lexicon in knowledge.lexicons:
-        found = member_scores(lattice, lexicon, knowledge.literal_lexicons)
-        for scores in [found * ~negated, found * negated] if knowledge.negation else [found]:
+    for lexicon in tables.lexicons:
+        members = member_scores(lattice, lexicon, tables.literal_lexicons)
+        for scores in [members * ~negated, members * negated] if tables.negation else [members]:
             for strength in (np.maximum(scores, 0), np.maximum(-scores, 0)):
                 sums += [np.sign(strength).sum(axis=0) / 2, strength.sum(axis=0) / 2]
                 peaks.append(strength.max(axis=0))
@@ -55,17 +55,25 @@ def lexicons(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
         yield Dense.rounded("last", np.stack(lasts, axis=1), _STEP)
 
 
-def lexicon_pairs(lattice: Lattice, knowledge: Knowledge) -> Iterator[Block]:
+def literal_lexicon_scores(lattice: Lattice, tables: FeatureTables) -> Iterator[Block]:
+    """Table 4's four numbers for each lexicon, over whole units: their count, total, maximum and last score."""
+    if tables.lexicons:
+        scores = np.stack([member_scores(lattice, lexicon, True)[0] for lexicon in tables.lexicons], axis=1)
+        yield Dense("sum", np.concatenate([scores != 0, scores], axis=1))
+        yield from (Dense("max", scores), Dense("last", scores))
+
+
+def lexicon_pairs(lattice: Lattice, tables: FeatureTables) -> Iterator[Block]:
     """For each lexicon and polarity, the total and peak score of all pairs of neighbours, however the text is cut."""
     texts = lattice.texts
     first = np.flatnonzero(texts.room > 1)
-    for lexicon in knowledge.lexicons:
+    for lexicon in tables.lexicons:
         columns = np.zeros((4, len(texts.lengths)), np.float32)
         if len(lexicon.index.keys):
             tokens = lattice.token_rows(lexicon.index)
             scores = lexicon.scores[lexicon.index.extend(tokens[first], tokens[first + 1])]
-            for side, found in enumerate((scores > 0, scores < 0)):
-                owners, strength = texts.owner[first[found]], np.abs(scores[found])
+            for side, on_side in enumerate((scores > 0, scores < 0)):
+                owners, strength = texts.owner[first[on_side]], np.abs(scores[on_side])
                 np.add.at(columns[side], owners, strength / 2)
                 np.maximum.at(columns[2 + side], owners, strength)
         yield Dense("text", columns.T)

@@ -44,9 +44,9 @@ class Features:
                 else:
                     columns = columns[block.picks]
                     pairs.append(((block.texts << 32) + columns)[columns >= 0])
-        found = _distinct(np.concatenate(pairs))
+        present = _distinct(np.concatenate(pairs))
         dense = [block for block in blocks if isinstance(block, Dense)]
-        return cls(dense, unit_columns, np.bincount(found >> 32, minlength=texts), found.astype(np.int32))
+        return cls(dense, unit_columns, np.bincount(present >> 32, minlength=texts), present.astype(np.int32))
 
     @property
     def dense_size(self) -> int:

@@ -49,18 +49,18 @@ def pool_on_host(
     place, steps = candidates.steps
     pooled = np.zeros((len(place), values.shape[1]), values.dtype)
     for step, units in enumerate(steps):
-        found, running = values.take(units, axis=0), pooled[: len(units)]
+        rows, running = values.take(units, axis=0), pooled[: len(units)]
         if how == "max" and step:
-            np.maximum(running, found, out=running)
+            np.maximum(running, rows, out=running)
         else:
-            running += found * (running == 0) if how == "last" else found
+            running += rows * (running == 0) if how == "last" else rows
     pooled = pooled.take(place, axis=0)
     for row in np.flatnonzero(candidates.long):
-        found = values.take(candidates.units[candidates.starts[row] :][: candidates.counts[row]], axis=0)
+        rows = values.take(candidates.units[candidates.starts[row] :][: candidates.counts[row]], axis=0)
         if how == "last":
-            pooled[row] = np.take_along_axis(found, -1 - (found[::-1] != 0).argmax(axis=0)[None], axis=0)[0]
+            pooled[row] = np.take_along_axis(rows, -1 - (rows[::-1] != 0).argmax(axis=0)[None], axis=0)[0]
         else:
-            pooled[row] = found.max(axis=0) if how == "max" else found.sum(axis=0)
+            pooled[row] = rows.max(axis=0) if how == "max" else rows.sum(axis=0)
     return pooled
 
 
@@ -68,13 +68,13 @@ def pool_padded(
     how: Pool, values: Shaped[Array, "units size"], units: Int[Array, "width"], count: Int[ArrayLike, ""]
 ) -> Shaped[Array, "size"]:
     """The `sum`, `max` or `last` of the rows of `values` that the first `count` of one candidate's `units` name."""
-    found, places = values[units], jnp.arange(len(units))[:, None]
+    rows, places = values[units], jnp.arange(len(units))[:, None]
     real = places < count
     if how == "max":
-        return jnp.where(real[0], jnp.where(real, found, found[:1]).max(axis=0), 0)
+        return jnp.where(real[0], jnp.where(real, rows, rows[:1]).max(axis=0), 0)
     if how == "last":
-        real = places == jnp.where(real & (found != 0), places, -1).max(axis=0, keepdims=True)
-    return jnp.where(real, found, 0).sum(axis=0).astype(values.dtype)
+        real = places == jnp.where(real & (rows != 0), places, -1).max(axis=0, keepdims=True)
+    return jnp.where(real, rows, 0).sum(axis=0).astype(values.dtype)
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -92,6 +92,6 @@ def pool_on_device(
     table = jax.device_put(ragged.pad_rows(values, ragged.bucket(len(values), 1024, 4)))
     pending = [(rows, pool_batch(how, table, units, counts)) for rows, units, counts in candidates.padded]
     pooled = np.zeros((len(candidates), values.shape[1]), values.dtype)
-    for rows, found in pending:
-        pooled[rows] = np.asarray(found)[: len(rows)]
+    for rows, group in pending:
+        pooled[rows] = np.asarray(group)[: len(rows)]
     return pooled

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+from collections.abc import Iterator
 
 import jax
 import numpy as np
@@ -13,6 +14,7 @@ from jsc_jax.beam.segment.padded_beam import best_cuts_of_batch
 from phrasewise_core.nn import devices
 from phrasewise_core.pretrain.phrase_table import MAX_PHRASE_WORDS
 from phrasewise_core.text import ragged
+from phrasewise_core.text.tokens import tokenise
 
 # A beam entry is one sortable number: its count of units, its last unit's extra words, and its prefix's rank.
 _RANK_BITS, _SIZE_BITS = 9, 3
@@ -86,6 +88,16 @@ class Candidates:
         counts = np.bincount(self.texts, minlength=len(self.lattice.texts.lengths))
         return np.where(np.arange(width) < counts[:, None], ragged.starts(counts)[:, None] + np.arange(width), -1)
 
+    def places(self) -> Iterator[list[tuple[int, int]]]:
+        """For each candidate, where each of its units starts and ends in its text."""
+        first, extra = np.divmod(self.cells, MAX_PHRASE_WORDS)
+        first = ragged.positions(self.lattice.texts.lengths)[first]
+        spans = zip(first.tolist(), (first + extra).tolist(), strict=True)
+        for text, own in itertools.groupby(zip(self.texts.tolist(), self.counts.tolist(), strict=True), lambda c: c[0]):
+            tokens = tokenise(self.lattice.strings[text])
+            for _, count in own:
+                yield [(tokens[low].start, tokens[high].end) for low, high in itertools.islice(spans, count)]
+
     def select(self, rows: Int[np.ndarray, "kept"]) -> "Candidates":
         """Only the candidates of these numbers, in this order."""
         cells = self.cells.take(ragged.ranges(self.starts[rows], self.counts[rows]))
@@ -152,15 +164,15 @@ def beam_search(lattice: Lattice, width: int) -> Candidates:
 def search_on_device(lattice: Lattice, width: int) -> Candidates:
     """The equal of `search_on_host`, on padded batches of a few shapes."""
     lengths, ends = lattice.texts.lengths, _unit_ends(lattice).T
-    first, counts, found = ragged.starts(lengths), np.zeros((len(lengths), width), np.int64), []
+    first, counts, groups = ragged.starts(lengths), np.zeros((len(lengths), width), np.int64), []
     for rows, height, words in ragged.length_batches(lengths, _PADDED_CELLS):
         padded = ragged.pad_ragged(ends, first[rows], lengths[rows], height, words)
-        found.append((rows, best_cuts_of_batch(padded, ragged.pad_rows(lengths[rows], height), width)))
-    found = [(rows, np.asarray(sizes)[: len(rows)]) for rows, sizes in found]
-    for rows, sizes in found:
+        groups.append((rows, best_cuts_of_batch(padded, ragged.pad_rows(lengths[rows], height), width)))
+    groups = [(rows, np.asarray(sizes)[: len(rows)]) for rows, sizes in groups]
+    for rows, sizes in groups:
         counts[rows] = np.count_nonzero(sizes, axis=2)
     starts, cells = ragged.starts(counts.ravel()).reshape(counts.shape), np.empty(counts.sum(), np.int32)
-    for rows, sizes in found:
+    for rows, sizes in groups:
         texts, _, last = np.nonzero(sizes)
         extra, places = sizes[sizes > 0] - 1, ragged.ranges(starts[rows].ravel(), counts[rows].ravel())
         cells[places] = (first[rows][texts] + last - extra) * MAX_PHRASE_WORDS + extra

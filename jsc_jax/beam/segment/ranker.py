@@ -1,7 +1,9 @@
 """The ranker of §4.2, a linear model that scores the candidates of a text, as pure functions of padded arrays."""
 
+import dataclasses
 import functools
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -9,16 +11,28 @@ import optax
 from jaxtyping import Array, ArrayLike, Bool, Float
 
 
-class PaddedCandidates(NamedTuple):
+@functools.partial(
+    jax.tree_util.register_dataclass,
+    data_fields=["features", "real", "for_classifier"],
+    meta_fields=[],
+    drop_fields=["units"],
+)
+@dataclasses.dataclass(frozen=True)
+class PaddedCandidates:
     """The candidates of one text or of many, padded to the beam's width.
 
     Attributes:
       features: The ranker's features of each candidate.
       real: False for padding.
+      for_classifier: The arrays that `jsc_jax.apply` classifies the candidates by. The ranker needs none.
+      units: For each text, each real candidate's words and phrases as they are spelled there. Strings are no
+        arrays, so this is None under `jit`, `vmap` and `jax.tree.map`.
     """
 
     features: Float[Any, "*texts candidates features"]
     real: Bool[Any, "*texts candidates"]
+    for_classifier: Any = None
+    units: list[list[list[str]]] | None = None
 
 
 def score(weights: Float[Array, "features"], candidates: PaddedCandidates) -> Float[Array, "candidates"]:
@@ -75,11 +89,18 @@ def ranker_step(
       The new weights, the new state, and the loss before the step.
     """
     objective = functools.partial(_objective, candidates=candidates, hit=hit, penalty=penalty)
-    value, gradient = jax.value_and_grad(objective)(weights)
+    return descend(objective, optimiser, weights, state)
+
+
+def descend(
+    objective: Callable[[Any], Float[Array, ""]], optimiser: optax.GradientTransformation, params: Any, state: Any
+) -> tuple[Any, optax.OptState, Float[Array, ""]]:
+    """One step of any optimiser. Those with a line search get the objective itself."""
+    value, gradient = jax.value_and_grad(objective)(params)
     updates, state = optax.with_extra_args_support(optimiser).update(
-        gradient, state, weights, value=value, grad=gradient, value_fn=objective
+        gradient, state, params, value=value, grad=gradient, value_fn=objective
     )
-    return optax.apply_updates(weights, updates), state, value
+    return optax.apply_updates(params, updates), state, value
 
 
 @jax.jit
@@ -94,7 +115,7 @@ def fit_ranker(
 
     It equals `ranker_step` taken `iterations` times, but reuses the last gradient of each line search.
     """
-    candidates = candidates._replace(features=jnp.asarray(candidates.features, jnp.float32))
+    candidates = PaddedCandidates(jnp.asarray(candidates.features, jnp.float32), candidates.real)
     objective = functools.partial(_objective, candidates=candidates, hit=hit, penalty=jnp.float32(penalty))
     optimiser = optax.lbfgs()
 

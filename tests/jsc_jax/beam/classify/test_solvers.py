@@ -11,7 +11,7 @@ from jsc_jax.beam.classify import svm_fitting
 from jsc_jax.beam.classify.pipeline import linear_margins
 from jsc_jax.beam.classify.voting import Ballot, calibrate
 from jsc_jax.beam.segment import ranker
-from jsc_jax.beam.train.experiment import Ingredients, load_splits
+from jsc_jax.beam.train.experiment import Experiment, load_splits
 from phrasewise_core.nn import devices
 
 RANDOM = np.random.default_rng(0)
@@ -44,21 +44,13 @@ def test_no_hit_costs_nothing_and_large_scores_stay_finite():
     assert jsc_jax.marginal_loss(scores, np.array([False, True, False]), real) == 2e4
 
 
-def test_pad_candidates_gives_the_model_s_own_scores(trained):
-    model = jsc_jax.load(trained("jsc"))
-    padded = jsc_jax.pad_candidates(["that is not bad at all", "ok"], model)
-    scores = jax.vmap(jsc_jax.score, (None, 0))(model.pipeline.ranker_weights, padded)
-    assert padded.real.sum(axis=1).tolist() == [4, 1]
-    assert scores[0].max() == pytest.approx(model.predict("that is not bad at all")[0].candidates[0].score, abs=1e-3)
-
-
 @pytest.mark.parametrize("cost", [0.01, 1.0])
 def test_the_svm_reaches_liblinear_s_optimum(cost):
     config = jsc_jax.get_config("", {"data.classes": 2, "beam": 4})
-    experiment = Ingredients.gather(config, *load_splits(config)).prepare()
-    (batch,), zeros = experiment.train, experiment.model.pipeline.weights
-    gold = experiment.splits["train"].numbers(experiment.model.labels)
-    rows = svm_fitting.Rows.of([batch], [batch.grid], gold, len(zeros), devices.data_mesh(False))
+    trainer = Experiment.gather(config, *load_splits(config)).prepare()
+    (batch,), zeros = trainer.train, trainer.model.pipeline.weights
+    gold = trainer.splits["train"].numbers(trainer.model.labels)
+    rows = svm_fitting.TrainingRows.of([batch], [batch.grid], gold, len(zeros), devices.data_mesh(False))
     weights = rows.fit("svm", np.full(len(gold), cost), zeros, zeros)
 
     matrix = batch.for_classifier.times(np.eye(len(zeros), dtype="f4"), batch.candidates)

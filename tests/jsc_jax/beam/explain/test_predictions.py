@@ -19,7 +19,7 @@ def test_the_cut_that_is_shown_voted_for_the_label(model):
 
 
 def test_deleting_a_run_of_one_unit_is_deleting_that_unit(model):
-    cuts = beam_search(model.pipeline.knowledge.lattice(["the soup was not bad", "", "what a day"]), 1)
+    cuts = beam_search(model.pipeline.tables.lattice(["the soup was not bad", "", "what a day"]), 1)
     units = np.arange(cuts.counts.sum())
     alone = unit_effects.unit_effects(model.pipeline, cuts)
     assert unit_effects.run_effects(model.pipeline, cuts, units, units + 1) == pytest.approx(alone, abs=1e-4)
@@ -33,6 +33,6 @@ def test_a_text_of_very_many_units_costs_fewer_steps_for_each(model, monkeypatch
         return np.zeros((len(counts), 3))
 
     monkeypatch.setattr(unit_effects, "margins_as_cut", count)
-    cuts = beam_search(model.pipeline.knowledge.lattice(["😀(," * 4_100]), 1)
+    cuts = beam_search(model.pipeline.tables.lattice(["😀(," * 4_100]), 1)
     assert len(unit_effects.unit_effects(model.pipeline, cuts)) == cuts.counts.sum() > 12_000
     assert sum(steps) <= 16 * cuts.counts.sum()

@@ -13,7 +13,7 @@ import jsc_jax
 
 
 @jsc_jax.FEATURES.register("marked")
-def marked(lattice, knowledge, endings=("x",), gain=1.0):
+def marked(lattice, tables, endings=("x",), gain=1.0):
     yield jsc_jax.Dense("text", [gain * text.endswith(endings) for text in lattice.strings])
     yield jsc_jax.Dense("mean", lattice.sizes)
     yield jsc_jax.Sparse.named(f"initial {phrase[0]}" for phrase in lattice.phrases)
@@ -66,11 +66,11 @@ def test_a_feature_from_an_outside_file_trains_and_predicts_in_a_new_process(run
         (np.ones(2), "must yield"),
     ],
 )
-def test_a_faulty_feature_is_named(know, block, message):
-    jsc_jax.FEATURES.register("faulty")(lambda lattice, knowledge: [block])
-    knowledge = know(["a b"])
+def test_a_faulty_feature_is_named(make_tables, block, message):
+    jsc_jax.FEATURES.register("faulty")(lambda lattice, tables: [block])
+    tables = make_tables(["a b"])
     with pytest.raises(ValueError, match=f"feature faulty .*{message}"):
-        builtin.compute(knowledge.lattice(["b a"]), knowledge, ["faulty"])
+        builtin.compute(tables.lattice(["b a"]), tables, ["faulty"])
 
 
 @pytest.mark.parametrize("name", ["units", "capitals"])

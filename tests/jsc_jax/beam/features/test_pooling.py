@@ -15,11 +15,11 @@ PLAIN = {
 
 @pytest.mark.parametrize("gather", [pooling.pool_on_host, pooling.pool_on_device])
 @pytest.mark.parametrize(("how", "dtype"), [("sum", "f4"), ("max", "i1"), ("last", "i1")])
-def test_pooling_equals_a_loop_over_candidates(know, monkeypatch, gather, how, dtype):
+def test_pooling_equals_a_loop_over_candidates(make_tables, monkeypatch, gather, how, dtype):
     monkeypatch.setattr(beam, "_LONG", 9)
     random = np.random.default_rng(0)
     texts = [" ".join(random.choice(list("abcdef"), size)) for size in [0, 1, 16, *random.integers(0, 16, 30)]]
-    candidates = beam.beam_search(know(["a b", "b c d", "e a"]).lattice(texts), 3)
+    candidates = beam.beam_search(make_tables(["a b", "b c d", "e a"]).lattice(texts), 3)
     values = random.integers(-3, 2, (len(candidates.lattice.sizes), 5)).astype(dtype) * np.array([1, 1, 1, 1, 0], dtype)
     rows = np.split(values[candidates.units], candidates.starts[1:])
     found = gather(how, values, candidates)
@@ -38,8 +38,8 @@ def test_an_accelerator_takes_the_device_path_to_the_same_answers(trained, monke
         assert [each.units for each in found.candidates] == [each.units for each in expected.candidates]
 
 
-def test_a_very_long_text_adds_no_steps_to_the_host_s_loop(know):
-    candidates = beam.beam_search(know(["a b"]).lattice(["😀(," * 1000, "a b c"]), 2)
+def test_a_very_long_text_adds_no_steps_to_the_host_s_loop(make_tables):
+    candidates = beam.beam_search(make_tables(["a b"]).lattice(["😀(," * 1000, "a b c"]), 2)
     assert len(candidates.steps[1]) == 3
     ones = np.ones((len(candidates.lattice.sizes), 1), "f4")
     assert pooling.pool("sum", ones, candidates)[:, 0].tolist() == [3000, 2, 3]

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from jsc_jax.beam.segment.beam import beam_search, search_on_device, search_on_host
 
 
-def cuts(knowledge, texts, width):
-    candidates = beam_search(knowledge.lattice(texts), width)
+def cuts(tables, texts, width):
+    candidates = beam_search(tables.lattice(texts), width)
     sizes, found = candidates.lattice.sizes[candidates.units].tolist(), [[] for _ in texts]
     for text, start, count in zip(candidates.texts, candidates.starts, candidates.counts, strict=True):
         found[text].append(sizes[start : start + count])
@@ -21,8 +21,8 @@ def every_cut(words, phrases):
     return [[size, *rest] for size in sizes for rest in every_cut(words[size:], phrases)]
 
 
-def test_table_2(know):
-    found = cuts(know(["is not", "not bad", "is not bad"]), ["that is not bad"], 16)
+def test_table_2(make_tables):
+    found = cuts(make_tables(["is not", "not bad", "is not bad"]), ["that is not bad"], 16)
     assert found == [[[1, 3], [1, 2, 1], [1, 1, 2], [1, 1, 1, 1]]]
 
 
@@ -31,18 +31,18 @@ def runs(shortest, longest):
 
 
 @given(st.lists(runs(2, 5), min_size=1, max_size=12), st.lists(runs(0, 9), max_size=5), st.sampled_from([1, 2, 5, 64]))
-def test_the_beam_equals_enumeration(know, phrases, texts, width):
-    for text, found in zip(texts, cuts(know(phrases), texts, width), strict=True):
+def test_the_beam_equals_enumeration(make_tables, phrases, texts, width):
+    for text, found in zip(texts, cuts(make_tables(phrases), texts, width), strict=True):
         *joined, by_word = sorted(every_cut(text.split(), phrases), key=lambda cut: (len(cut), cut[::-1]))
         assert found == [*joined[: width - 1], by_word]
 
 
 @pytest.mark.parametrize("width", [1, 6])
-def test_the_device_s_beam_equals_the_host_s(know, width):
+def test_the_device_s_beam_equals_the_host_s(make_tables, width):
     random = np.random.default_rng(width)
     phrases = [" ".join(random.choice(list("abc"), size)) for size in random.integers(2, 6, 25)]
     texts = [" ".join(random.choice(list("abcd"), size)) for size in [0, 1, 16, 17, *random.integers(0, 30, 60), 0]]
-    lattice = know(phrases).lattice(texts)
+    lattice = make_tables(phrases).lattice(texts)
     host, device = search_on_host(lattice, width), search_on_device(lattice, width)
     assert np.bincount(host.texts).max() == width
     for name in ("texts", "counts", "cells"):

@@ -3,12 +3,9 @@ from pathlib import Path
 import pytest
 
 import jsc_jax
-from jsc_jax.beam.train.experiment import Ingredients, load_splits
+from jsc_jax.beam.train.experiment import Experiment, load_splits
 from jsc_jax.beam.train.initial_model import settings_of
 from jsc_jax.config import complete
-from phrasewise_core.data.examples import Examples
-from phrasewise_core.pretrain import named_resources
-from phrasewise_core.pretrain.run_inputs import RunInputs
 from phrasewise_core.runs.configuration import flatten
 
 # A GRU beside the SVM, with the default beam.
@@ -18,7 +15,7 @@ INITIAL = str(Path(__file__).parents[3] / "released" / "saved" / "jsc-1")
 @pytest.fixture(scope="module")
 def gather():
     splits = load_splits(jsc_jax.get_config())
-    return lambda changes, workdir=None: Ingredients.gather(complete(jsc_jax.get_config("", changes)), *splits, workdir)
+    return lambda changes: Experiment.gather(complete(jsc_jax.get_config("", changes)), *splits)
 
 
 def test_a_limit_names_a_class_of_the_data(gather):
@@ -69,7 +66,7 @@ def test_with_init_a_default_counts_only_if_it_was_asked_for(gather):
 
 
 def test_with_init_the_phrase_table_can_be_narrowed(gather):
-    wide, narrow = (gather({"init": "jsc-english", **more}).knowledge for more in ({}, {"phrases.threshold": 100}))
+    wide, narrow = (gather({"init": "jsc-english", **more}).tables for more in ({}, {"phrases.threshold": 100}))
     assert 0 < narrow.usable.sum() < wide.usable.sum()
 
 
@@ -85,27 +82,3 @@ def test_with_init_no_key_is_unaccounted_for():
 def test_init_accepts_the_model_s_own_settings(gather, trained):
     own = {"vectors": "english", "lexicons": "vader", "ranker.features": "embedding,SF", "network.kind": "none"}
     assert gather({"init": str(trained("jsc")), **own}).initial.pipeline.beam == 4
-
-
-def test_a_released_run_resumes_without_the_settings_that_it_ignored(gather, tmp_path):
-    (tmp_path / "identity.json").write_text('{"seed": 0}')
-    found = gather({"init": INITIAL, "lexicons": "", "features.ngrams": 3, "data.limit": "postive:3"}, tmp_path)
-    assert settings_of(found.initial) == settings_of(jsc_jax.load(INITIAL))
-    assert found.splits["train"].texts == gather({}).splits["train"].texts
-
-
-def test_a_released_paper_run_finds_its_clusters_without_the_cache(real_data, tmp_path):
-    (tmp_path / "identity.json").write_text('{"seed": 0}')
-    _, credit = named_resources.load_lexicon("clusters", "tweet", inputs=RunInputs(tmp_path))
-    assert credit.hash == "bf3c53b67373ab1b6318d85b64f1cda08eb6d8c5e66344aebaf521d3dd3f2b44"
-
-
-def test_a_released_run_keeps_the_features_of_its_checkpoint(tmp_path):
-    """That release read don`t as three tokens."""
-    (tmp_path / "identity.json").write_text('{"seed": 0}')
-    config, classes, keys = complete(jsc_jax.get_config("", {"beam": 1})), ("negative", "positive"), []
-    for spelling, workdir in [("don`t", tmp_path), ("don ` t", None), ("don`t", None)]:
-        rows = Examples("rows", [f"I {spelling} care", "fine"], list(classes), [1, 2])
-        experiment = Ingredients.gather(config, classes, {"train": rows, "dev": rows}, workdir).prepare()
-        keys.append(experiment.model.pipeline.keys.tolist())
-    assert keys[0] == keys[1] != keys[2]

@@ -14,7 +14,7 @@ _WORD_SIZE = 32
 _RECONSTRUCTION_WEIGHT = 0.2
 
 
-class Units(NamedTuple):
+class PaddedUnits(NamedTuple):
     """A padded batch of candidates, as a network reads them.
 
     Attributes:
@@ -28,28 +28,30 @@ class Units(NamedTuple):
     real: Bool[Any, "time batch"]
 
 
-class Reader(nn.Module):
+class Architecture(nn.Module):
     """The base of the neural classifiers. It gives each unit its pretrained vector and its words' learned ones.
 
     Attributes:
       size: The width of the hidden layer.
       words: The rows of the learned word table.
       classes: How many logits to give.
+      weight: The factor on its margins, where they add to the SVM's.
     """
 
     size: int
     words: int
     classes: int
+    weight: float = 1.0
 
     def read(self, inputs: Array, real: Array, drop: Callable[[Array], Array]) -> tuple[Array, Float[Array, "batch"]]:
-        """Sums up each candidate in one vector, and gives any loss of the reader's own. `drop` applies dropout."""
+        """Sums up each candidate in one vector, and gives any loss of its own. `drop` applies dropout."""
         raise NotImplementedError
 
     @nn.compact
     def __call__(
-        self, units: Units, dropout: float = 0.0
+        self, units: PaddedUnits, dropout: float = 0.0
     ) -> tuple[Float[Array, "batch classes"], Float[Array, "batch"]]:
-        """Gives the logits and the reader's own loss. A `dropout` above 0 needs Flax's `dropout` random stream."""
+        """Gives the logits and its own loss. A `dropout` above 0 needs Flax's `dropout` random stream."""
         drop = nn.Dropout(dropout, deterministic=False)
         start = nn.initializers.normal(0.01, jnp.float32)
         table = self.param("table", start, (self.words * _WORD_SIZE,)).reshape(self.words, -1)
@@ -58,7 +60,7 @@ class Reader(nn.Module):
         return nn.Dense(self.classes, name="head")(drop(summary)), own_loss
 
 
-class Recurrent(Reader):
+class Recurrent(Architecture):
     """A bidirectional GRU, summarised by the maximum of its states and by attention over them."""
 
     def read(self, inputs: Array, real: Array, drop: Callable[[Array], Array]) -> tuple[Array, Float[Array, "batch"]]:
@@ -68,7 +70,7 @@ class Recurrent(Reader):
         return jnp.concatenate([peaks, jnp.sum(attention[..., None] * states, axis=0)], axis=1), jnp.zeros(len(peaks))
 
 
-class Autoencoder(Reader):
+class Autoencoder(Architecture):
     """The recursive autoencoder (Socher et al. 2011): it joins the neighbours that it reconstructs best, to the top.
 
     The summary is the top node and the mean of all nodes.
@@ -105,4 +107,4 @@ class Autoencoder(Reader):
         return summary, _RECONSTRUCTION_WEIGHT * errors.sum(axis=0) / jnp.maximum(lengths - 1, 1)
 
 
-READERS: dict[str, type[Reader]] = {"gru": Recurrent, "autoencoder": Autoencoder}
+ARCHITECTURES: dict[str, type[Architecture]] = {"gru": Recurrent, "autoencoder": Autoencoder}

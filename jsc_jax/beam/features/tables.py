@@ -13,13 +13,14 @@ from phrasewise_core.io import storage
 from phrasewise_core.pretrain.phrase_table import MAX_PHRASE_WORDS
 from phrasewise_core.resources.lexicon import Lexicon
 from phrasewise_core.resources.vectors import Vectors
+from phrasewise_core.text.english import STOP_WORDS
 from phrasewise_core.text.token_arrays import Texts
 
 VECTOR_SPREAD = 0.4
 
 
 @dataclasses.dataclass(frozen=True)
-class Knowledge:
+class FeatureTables:
     """The tables and options that features read. Training on labels never changes them.
 
     Attributes:
@@ -55,8 +56,10 @@ class Knowledge:
     def embed(self, lattice: Lattice) -> Float[np.ndarray, "units size"]:
         """Each unit's vectors side by side, and zeros where it has none."""
         rows = [lattice.rows, *(lattice.look_up(vectors.index)[1] for vectors in self.vectors[1:])]
-        found = [each.at(at) * np.float32(gain) for each, at, gain in zip(self.vectors, rows, self._gains, strict=True)]
-        return np.concatenate(found, axis=1)
+        vectors = [
+            each.at(at) * np.float32(gain) for each, at, gain in zip(self.vectors, rows, self._gains, strict=True)
+        ]
+        return np.concatenate(vectors, axis=1)
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, storage.Arrays]]:
         """The description and the parts that a model's folder holds."""
@@ -71,7 +74,7 @@ class Knowledge:
         return options, parts
 
     @classmethod
-    def from_parts(cls, options: dict[str, Any], parts: dict[str, storage.Arrays]) -> "Knowledge":
+    def from_parts(cls, options: dict[str, Any], parts: dict[str, storage.Arrays]) -> "FeatureTables":
         """The inverse of `to_parts`."""
         kinds: dict[str, Any] = {"vectors": Vectors, "lexicons": Lexicon, "clusters": Lexicon}
         tables: dict[str, Any] = {
@@ -93,16 +96,16 @@ def polarity_contrast(vectors: Vectors, lexicon: Lexicon) -> Float[np.ndarray, "
     return np.nan_to_num(np.abs(lexicon.scores[lexicon.index.rows(phrases)] - composed))
 
 
-def usable_phrases(
-    table: Vectors, threshold: float, lexicon: Lexicon | None, contrast: float
-) -> Bool[np.ndarray, "rows"]:
+def usable_phrases(table: Vectors, settings: Mapping[str, Any], lexicon: Lexicon | None) -> Bool[np.ndarray, "rows"]:
     """Marks the phrases that may be units.
 
     Args:
       table: The phrase table.
-      threshold: The score by eq. 1 that a phrase must pass.
-      lexicon: If given, a phrase's `polarity_contrast` in it must also pass `contrast`.
-      contrast: See `lexicon`.
+      settings: The config's `phrases`. A phrase's score by eq. 1 must pass their `threshold` and, with `connectors`,
+        it may hold a stop word only between other words, as in *waste of time*.
+      lexicon: If given, a phrase's `polarity_contrast` in it must also pass their `contrast`.
     """
-    usable = (table.association > threshold) & (table.index.lengths() <= MAX_PHRASE_WORDS)
-    return usable & (polarity_contrast(table, lexicon) > contrast) if lexicon else usable
+    usable = (table.association > settings["threshold"]) & (table.index.lengths() <= MAX_PHRASE_WORDS)
+    if settings["connectors"]:
+        usable &= [STOP_WORDS.isdisjoint(phrase[:1] + phrase[-1:]) for phrase in table.index.phrases()]
+    return usable & (polarity_contrast(table, lexicon) > settings["contrast"]) if lexicon else usable

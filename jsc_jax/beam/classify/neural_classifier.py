@@ -9,8 +9,8 @@ import jax
 import numpy as np
 from jaxtyping import Array, Float, Int
 
-from jsc_jax.beam.classify.neural_classifiers import READERS, Reader, Units
-from jsc_jax.beam.features.resources import Knowledge
+from jsc_jax.beam.classify.architectures import ARCHITECTURES, Architecture, PaddedUnits
+from jsc_jax.beam.features.tables import FeatureTables
 from jsc_jax.beam.segment.beam import Candidates
 from phrasewise_core.io import storage
 from phrasewise_core.text import ragged
@@ -19,7 +19,7 @@ _WINDOW, _CELLS = 64, 2048
 
 
 @dataclasses.dataclass(frozen=True)
-class Windows:
+class UnitWindows:
     """Candidates cut into windows of at most 64 units, so that few shapes compile however long a text is.
 
     Attributes:
@@ -37,10 +37,10 @@ class Windows:
     lengths: Int[np.ndarray, "windows"]
 
     @classmethod
-    def of(cls, candidates: Candidates, knowledge: Knowledge, ranks: Int[np.ndarray, "words"]) -> "Windows":
+    def of(cls, candidates: Candidates, tables: FeatureTables, ranks: Int[np.ndarray, "words"]) -> "UnitWindows":
         lattice = candidates.lattice
-        rows = ranks[knowledge.vectors[0].index.word_rows(lattice.texts.words)][lattice.texts.tokens]
-        numbers = knowledge.embed(lattice)[:, : knowledge.vectors[0].size]
+        rows = ranks[tables.vectors[0].index.word_rows(lattice.texts.words)][lattice.texts.tokens]
+        numbers = tables.embed(lattice)[:, : tables.vectors[0].size]
         # `take` would copy a strided array whole for every batch.
         numbers, words = map(np.ascontiguousarray, (numbers, lattice.of_members(rows + 1).T - 1))
         return cls(numbers, words, candidates.units, *ragged.pieces(candidates.counts, _WINDOW))
@@ -49,24 +49,24 @@ class Windows:
     def _starts(self) -> Int[np.ndarray, "windows"]:
         return ragged.starts(self.lengths)
 
-    def batch(self, rows: Int[np.ndarray, "batch"], height: int, width: int) -> Units:
+    def batch(self, rows: Int[np.ndarray, "batch"], height: int, width: int) -> PaddedUnits:
         """The windows of these numbers, padded to `height` windows of `width` units."""
         units = ragged.pad_ragged(self.units, self._starts[rows], self.lengths[rows], height, width).T
         real = np.arange(width)[:, None] < ragged.pad_rows(self.lengths[rows], height)
-        return Units(self.numbers.take(units, axis=0), self.words.take(units, axis=0), real)
+        return PaddedUnits(self.numbers.take(units, axis=0), self.words.take(units, axis=0), real)
 
 
 @functools.partial(jax.jit, static_argnums=0)
-def _logits(reader: Reader, params: Any, units: Units) -> Float[Array, "batch classes"]:
-    return reader.apply({"params": params}, units)[0]
+def _logits(module: Architecture, params: Any, units: PaddedUnits) -> Float[Array, "batch classes"]:
+    return module.apply({"params": params}, units)[0]
 
 
 @dataclasses.dataclass(frozen=True)
-class Network:
+class NeuralClassifier:
     """A neural classifier with its weights.
 
     Attributes:
-      kind: One of `READERS`.
+      kind: One of `ARCHITECTURES`.
       size: The width of its hidden layer.
       weight: The factor on its margins, where they add to the SVM's.
       ranks: For each word of the vectors, its row in the learned table. The rare words share row 0.
@@ -79,22 +79,25 @@ class Network:
     ranks: Int[np.ndarray, "words"]
     params: Any
 
-    def reader(self, classes: int = 0) -> Reader:
+    def module(self, classes: int = 0) -> Architecture:
         """The Flax module. `classes` is needed only while there are no parameters."""
-        return READERS[self.kind](self.size, int(self.ranks.max()) + 1, classes or len(self.params["head"]["bias"]))
+        classes = classes or len(self.params["head"]["bias"])
+        return ARCHITECTURES[self.kind](self.size, int(self.ranks.max()) + 1, classes, self.weight)
 
-    def margins(self, candidates: Candidates, knowledge: Knowledge) -> Float[np.ndarray, "candidates classes"]:
+    def margins(self, candidates: Candidates, tables: FeatureTables) -> Float[np.ndarray, "candidates classes"]:
         """The centred logits times `weight`; for a long text, the mean over its windows."""
-        windows, reader = Windows.of(candidates, knowledge, self.ranks), self.reader()
-        total = np.zeros((len(candidates), reader.classes), np.float32)
-        for rows, logits in self._run(reader, windows):
+        windows, module = UnitWindows.of(candidates, tables, self.ranks), self.module()
+        total = np.zeros((len(candidates), module.classes), np.float32)
+        for rows, logits in self._run(module, windows):
             np.add.at(total, windows.owners[rows], logits - logits.mean(axis=1, keepdims=True))
         return total * (self.weight / np.maximum(np.bincount(windows.owners, minlength=len(total)), 1))[:, None]
 
-    def _run(self, reader: Reader, windows: Windows) -> Iterator[tuple[np.ndarray, Float[np.ndarray, "rows classes"]]]:
+    def _run(
+        self, module: Architecture, windows: UnitWindows
+    ) -> Iterator[tuple[np.ndarray, Float[np.ndarray, "rows classes"]]]:
         params = jax.device_put(self.params)
         for groups in ragged.batches(ragged.length_batches(windows.lengths, _CELLS), 16, lambda _: 1):
-            pending = [_logits(reader, params, windows.batch(*group)) for group in groups]
+            pending = [_logits(module, params, windows.batch(*group)) for group in groups]
             for (rows, _, _), logits in zip(groups, pending, strict=True):
                 yield rows, np.asarray(logits)[: len(rows)]
 
