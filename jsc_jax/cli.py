@@ -68,12 +68,8 @@ def lexicon(call: Call) -> None:
     write_lexicon(learned_lexicon(load(call.flags.model)).entries(), call.flags.output)
 
 
-def download(call: Call) -> None:
-    """Fetches data sets and lexicons; by default, those that the paper config needs."""
-    from jsc_jax import get_config
-    from phrasewise_core.data import download as downloading
-
-    downloading.download(call.arguments or ["semeval2013", "clusters", *get_config("paper").lexicons])
+def _paper_sources() -> list[str]:
+    return ["semeval2013", "clusters", *jsc_jax.get_config("paper").lexicons]
 
 
 _PRETRAINING_FLAGS = {
@@ -105,7 +101,7 @@ COMMANDS = {
         pretrain, "input output", TABLE_FLAGS, own=_PRETRAINING_FLAGS | _PRETRAIN_EXTRAS, computes=False
     ),
     "lexicon": Command(lexicon, "output", "model"),
-    "download": Command(download, arguments="[NAME ...]", computes=False),
+    "download": commands.download_command(_paper_sources),
 }
 
 

@@ -1,23 +1,32 @@
 """Opening either JSC."""
 
-from typing import Any
+from pathlib import Path
 
 from phrasewise_core.io import storage
 from phrasewise_core.io.files import PathLike
+from phrasewise_core.predict.model import Model
 
 
-def load(model: PathLike | None = None) -> Any:
-    """Opens a JSC model: the paper's `Model`, or the exact one if the folder holds that.
+def _read_exact(folder: Path) -> Model:
+    import jsc_jax.segmenters  # noqa: F401  The model may name one of them.
+    from jsc_jax.exact import model
+
+    return model.Model.read(folder)
+
+
+def _read_beam(folder: Path) -> Model:
+    from jsc_jax.beam import model
+
+    return model.Model.read(folder)
+
+
+LOADERS = {"jsc-exact": _read_exact, "jsc": _read_beam}
+
+
+def load(model: PathLike | None = None) -> Model:
+    """Opens a JSC model: the paper's, or the exact one if the folder holds that.
 
     Args:
       model: A workdir, a model folder or a bundled model's name. By default, `jsc-english`.
     """
-    folder = storage.locate(model) if model else storage.BUNDLED / "jsc-english"
-    if storage.read_manifest(folder)["kind"] == "jsc-exact":
-        import jsc_jax.segmenters  # noqa: F401  The model may name one of them.
-        from jsc_jax.exact.model import Model as ExactModel
-
-        return ExactModel.read(folder)
-    from jsc_jax.beam.model import Model
-
-    return Model.read(folder)
+    return storage.load(storage.locate(model) if model else storage.BUNDLED / "jsc-english", LOADERS)

@@ -139,13 +139,6 @@ def lexicon(call: Call) -> None:
     write_lexicon(found.keep(found.index.lengths() >= call.flags.min_words).entries(), call.flags.output)
 
 
-def download(call: Call) -> None:
-    """Fetches data sets and lexicons; by default, those that the paper config needs."""
-    from phrasewise_core.data import download as downloading
-
-    downloading.download(call.arguments or ["sst", "nrc-hashtag"])
-
-
 _LEXICON_FLAGS = {
     "min_words": (1, "The shortest n-gram."),
     "max_words": (3, "The longest n-gram."),
@@ -162,7 +155,7 @@ COMMANDS = {
     "parse": Command(parse, "", f"model input output {TABLE_FLAGS}", "[TEXT ...]"),
     "score": Command(score, "gold predicted", own=_SCORE_FLAGS, computes=False),
     "lexicon": Command(lexicon, "input output", TABLE_FLAGS, own=_LEXICON_FLAGS, computes=False),
-    "download": Command(download, arguments="[NAME ...]", computes=False),
+    "download": commands.download_command(lambda: ["sst", "nrc-hashtag"]),
 }
 
 

@@ -1,32 +1,39 @@
 """The `phrasewise` command, for a model of either paper."""
 
-import dataclasses
+import sys
 from collections.abc import Sequence
 
-from jsc_jax import cli as jsc
-from pesn_jax import cli as pesn
-from phrasewise import tuning
-from phrasewise.check import command as check
-from phrasewise.report import command as report
-from phrasewise_core.cli import evaluate, predict, program
-from phrasewise_core.cli.commands import Paper
+from phrasewise_core.cli import commands, evaluate, predict, program
+from phrasewise_core.cli.flags import Command
 
 
-def _paper_of(model: str) -> Paper:
+def _paper_of(model: str) -> commands.Paper:
     from phrasewise import models
+    from phrasewise_core.io import storage
 
-    return dataclasses.replace(pesn.PAPER if models.is_pesn(model) else jsc.PAPER, load=models.load)
+    if storage.read_manifest(models.locate(model))["kind"] == "pesn":
+        from pesn_jax.cli import PAPER
+
+        return PAPER
+    return commands.Paper(models.load, evaluate.evaluate_table)
 
 
-COMMANDS = {
-    "predict": predict.command(_paper_of, explain=True),
-    "evaluate": evaluate.command(_paper_of),
-    "report": report.COMMAND,
-    "check": check.COMMAND,
-    "train": tuning.COMMAND,
-}
+def _other_commands() -> dict[str, Command]:
+    from phrasewise import tuning
+    from phrasewise.check import command as check
+    from phrasewise.report import command as report
+
+    return {
+        "evaluate": evaluate.command(_paper_of),
+        "report": report.COMMAND,
+        "check": check.COMMAND,
+        "train": tuning.COMMAND,
+        "download": commands.download_command(),
+    }
 
 
 def main(words: Sequence[str] | None = None) -> int:
     """Runs a command line, by default the process's own, and returns its exit status."""
-    return program.main("phrasewise", COMMANDS, words)
+    words = list(sys.argv[1:] if words is None else words)
+    others = {} if words[:1] == ["predict"] else _other_commands()  # A prediction imports only what it needs.
+    return program.main("phrasewise", {"predict": predict.command(_paper_of, explain=True), **others}, words)

@@ -14,15 +14,19 @@ def lazy_exports(
 
     Args:
       package: The package's name.
-      modules: The public names, by the module within the package that defines them.
+      modules: The public names, by the module that defines them: one within the package, or one of the core.
     """
-    homes = {name: module for module, names in modules.items() for name in names}
+    homes = {
+        name: module if module.startswith("phrasewise_core.") else f"{package}.{module}"
+        for module, names in modules.items()
+        for name in names
+    }
 
     def get(name: str) -> Any:
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
         versions.check_flax()
         with versions.mismatch_explained():
-            return getattr(importlib.import_module(f"{package}.{homes[name]}"), name)
+            return getattr(importlib.import_module(homes[name]), name)
 
     return get, lambda: sorted(homes)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from phrasewise_core.cli.flags import TABLE_FLAGS, Call
+from phrasewise_core.cli.flags import TABLE_FLAGS, Call, Command
 from phrasewise_core.errors import UserError
 from phrasewise_core.limits import check_text
 
@@ -94,6 +94,18 @@ def report_training(results: Mapping[str, Any]) -> None:
     last = "test" if "test" in results else "dev"
     show_scores(results[last], last)
     print_json(results)
+
+
+def download_command(defaults: Callable[[], Sequence[str]] = tuple) -> Command:
+    """Makes `download` for a program, given the names that it fetches if the user gives none."""
+
+    def download(call: Call) -> None:
+        """Fetches data sets and lexicons by name. Without one, jsc-jax and pesn-jax fetch what their paper needs."""
+        from phrasewise_core.data.download import download
+
+        download(call.arguments or defaults())
+
+    return Command(download, arguments="[NAME ...]", computes=False)
 
 
 def sweep(

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from phrasewise_core.cli.flags import Call
 from phrasewise_core.data import catalogue
-from phrasewise_core.data.corpora import CORPORA
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
 from phrasewise_core.io.paths import joined_names, require_local
@@ -34,7 +33,7 @@ def _places(flag: str, value: str) -> list[Path]:
             return [folder]
         owned = "model checkpoints config.json identity.json results.json metrics.jsonl outcomes.safetensors"
         return [folder / name for name in owned.split()]
-    if value in CORPORA:
+    if value in catalogue.CORPORA:
         return [catalogue.data_dir() / "corpora"]
     return [Path(part) for part in joined_names(value) if part]
 

@@ -11,6 +11,9 @@ import platformdirs
 
 from phrasewise_core.errors import UserError
 
+# The sources that are large corpora with distant labels.
+CORPORA = ("tweets", "reviews", "sentiment140", "imdb")
+
 
 @dataclasses.dataclass(frozen=True)
 class File:

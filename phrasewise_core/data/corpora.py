@@ -13,7 +13,6 @@ from phrasewise_core.errors import UserError
 from phrasewise_core.io.paths import joined_names
 from phrasewise_core.text import labels
 
-CORPORA = ("tweets", "reviews", "sentiment140", "imdb")
 _MOST_LOGGED_FILES = 10
 
 # A polarity is -1 or 1; 0 for a row without one; None where the file has no labels at all.
@@ -22,7 +21,7 @@ CorpusRow = tuple[str, int | None]
 
 def corpus_files(name: str) -> list[Path]:
     """The files of a named corpus, a file or a folder, or of several joined by `+`."""
-    if name in CORPORA:
+    if name in catalogue.CORPORA:
         return catalogue.paths(name)
     if len(parts := joined_names(name)) > 1:
         return [path for part in parts for path in corpus_files(part)]
@@ -35,7 +34,7 @@ def read_corpus(name: str, options: TableOptions | None = None, labelled: bool =
     """Streams a corpus, so that it may be larger than memory.
 
     Args:
-      name: One of `CORPORA`, a file, a folder of files, or several of these joined by `+`.
+      name: One of `catalogue.CORPORA`, a file, a folder of files, or several of these joined by `+`.
       options: What the user stated about its tables.
       labelled: Whether the polarities are wanted. If not, a table's labels are left unread.
 

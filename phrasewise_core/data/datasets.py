@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from phrasewise_core.data import catalogue
-from phrasewise_core.data.corpora import CORPORA, read_corpus
+from phrasewise_core.data.corpora import read_corpus
 from phrasewise_core.data.examples import Examples, check_trainable, hold_out, read_examples
 from phrasewise_core.data.tables import TableOptions
 from phrasewise_core.errors import UserError
@@ -99,7 +99,7 @@ def _named_examples(name: str, marked: bool) -> Examples | None:
         return sum(rest, first)
     if name.startswith("stars-") and name in catalogue.sources():
         return _numbered(name, [(text, _STAR_LABELS[stars]) for text, stars in read_stars(name)])
-    if name in CORPORA:
+    if name in catalogue.CORPORA:
         rows = [(strip_seeds(text), "positive" if sign > 0 else "negative") for text, sign in read_corpus(name) if sign]
         return _numbered(name, rows)
     splits = SPLITS if source == "products" else splits_of(source)

@@ -13,7 +13,8 @@ from phrasewise_core.encoders.transformer import Architecture
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.files import file_hash
 
-_FILES = ("config.json", "model.safetensors", "tokenizer.json", "vocab.txt", "tokenizer_config.json")
+_TOKENIZER_FILES = ("tokenizer.json", "vocab.txt", "vocab.json", "merges.txt", "tokenizer_config.json")
+_NEEDED = "It needs config.json, model.safetensors and tokenizer.json."
 _BERT_PARTS = {
     "layers": "encoder.layer",
     "projections": ("attention.self.query", "attention.self.key", "attention.self.value"),
@@ -62,12 +63,15 @@ class Checkpoint:
 def locate_checkpoint(name: str) -> tuple[Path, str]:
     """The folder and the revision of `owner/name`, `owner/name@revision` or a folder, downloading it if need be."""
     if Path(name).is_dir():
+        if not (Path(name) / "model.safetensors").is_file():
+            raise UserError(f"The encoder {name} is incomplete. {_NEEDED}")
         return Path(name), file_hash(Path(name) / "model.safetensors")
     import huggingface_hub
 
     repository, _, revision = name.partition("@")
+    files = ["config.json", "model.safetensors", *_TOKENIZER_FILES]
     try:
-        folder = huggingface_hub.snapshot_download(repository, revision=revision or None, allow_patterns=list(_FILES))
+        folder = huggingface_hub.snapshot_download(repository, revision=revision or None, allow_patterns=files)
     except Exception as error:  # The hub's client raises its HTTP library's errors as well as its own.
         raise UserError(
             f"The encoder {name} is not a folder, and could not be downloaded from huggingface.co "
@@ -82,8 +86,18 @@ def _read_tokenizer(folder: Path) -> Any:
 
     if (folder / "tokenizer.json").is_file():
         return tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
-    settings = json.loads((folder / "tokenizer_config.json").read_bytes())  # Older BERTs have only a list of pieces.
-    built = tokenizers.BertWordPieceTokenizer(str(folder / "vocab.txt"), lowercase=settings.get("do_lower_case", True))
+    # Older checkpoints have only a list of pieces: a RoBERTa's with its merges, or a BERT's.
+    path = folder / "tokenizer_config.json"
+    settings = json.loads(path.read_bytes()) if path.is_file() else {}
+    if (folder / "vocab.json").is_file():
+        files = str(folder / "vocab.json"), str(folder / "merges.txt")
+        built = tokenizers.ByteLevelBPETokenizer(*files, add_prefix_space=settings.get("add_prefix_space", False))
+        ends = [(piece, built.token_to_id(piece)) for piece in ("</s>", "<s>")]
+        built.post_processor = tokenizers.processors.RobertaProcessing(*ends)
+    else:
+        pieces = folder / "vocab.txt"
+        cased = "The" in pieces.read_text("utf-8").split()
+        built = tokenizers.BertWordPieceTokenizer(str(pieces), lowercase=settings.get("do_lower_case", not cased))
     return tokenizers.Tokenizer.from_str(built.to_str())
 
 
@@ -128,14 +142,19 @@ def load_checkpoint(name: str) -> Checkpoint:
         for key, value in safetensors.numpy.load_file(folder / "model.safetensors").items():
             key = key.removeprefix(f"{family}.").replace(".gamma", ".weight").replace(".beta", ".bias")
             weights[key] = value.astype(np.float32, copy=False)
-        params, tokenizer = _take_encoder(weights, settings), _read_tokenizer(folder)
-    except (OSError, KeyError, json.JSONDecodeError, safetensors.SafetensorError) as error:
+        params = _take_encoder(weights, settings)
+    except (OSError, KeyError, UnicodeDecodeError, json.JSONDecodeError, safetensors.SafetensorError) as error:
+        raise UserError(f"The encoder {name} is incomplete ({error}). {_NEEDED}") from error
+    try:
+        tokenizer = _read_tokenizer(folder)
+        tokenizer.no_padding()
+        tokenizer.no_truncation()
+        opening, closing = tokenizer.encode("").ids
+    except Exception as error:  # The library raises nothing narrower.
         raise UserError(
-            f"The encoder {name} is incomplete ({error}). It needs config.json, model.safetensors and tokenizer.json."
+            f"The tokenizer of {name} is missing or damaged ({error}). "
+            "It needs a whole tokenizer.json, a vocab.txt, or a vocab.json with its merges.txt."
         ) from error
-    tokenizer.no_padding()
-    tokenizer.no_truncation()
-    opening, closing = tokenizer.encode("").ids
     architecture = Architecture(
         pieces=len(params["pieces"]),
         positions=len(params["positions"]),

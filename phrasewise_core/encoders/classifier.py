@@ -38,20 +38,34 @@ def _probabilities(
     return jax.nn.softmax(summary @ output["kernel"] + output["bias"][None])
 
 
+def _other_task(settings: dict[str, Any], labels: Sequence[str]) -> str:
+    """What a checkpoint was tuned for, if that is not choosing one class for a whole text. A softmax fits no other."""
+    heads = [name for name in settings.get("architectures") or () if not name.endswith("ForSequenceClassification")]
+    if heads or any(label.startswith(("B-", "I-")) for label in labels):
+        return f"another task ({heads[0]})" if heads else "tagging words"
+    if settings.get("problem_type") == "multi_label_classification":
+        return "several labels at once"
+    return "regression" if settings.get("problem_type") == "regression" or len(labels) < 2 else ""
+
+
 class Classifier:
-    """`labels` are the checkpoint's own names for its classes."""
+    """A teacher from the hub. `labels` are the checkpoint's own names for its classes."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint, self._family = checkpoint, checkpoint.settings["model_type"]
         weights, (hidden, _, output) = dict(checkpoint.others), _HEADS[self._family]
-        if f"{hidden}.weight" not in weights or f"{output}.weight" not in weights:
+        names = checkpoint.settings.get("id2label", {})
+        self.labels = [names.get(str(number), str(number)) for number in range(len(weights.get(f"{output}.bias", ())))]
+        if self.labels and (task := _other_task(checkpoint.settings, self.labels)):
+            raise UserError(
+                f"{checkpoint.name} was tuned for {task}, so it cannot teach. Give a model that picks one class for a text."
+            )
+        if f"{hidden}.weight" not in weights or not self.labels:
             raise UserError(
                 f"{checkpoint.name} is an encoder without a classifier, so it cannot teach. "
                 f"Train a teacher on it first, with --config=teacher --config.encoder.pretrained={checkpoint.name}."
             )
         self._params = jax.device_put((checkpoint.params, take_dense(weights, hidden), take_dense(weights, output)))
-        names = checkpoint.settings.get("id2label", {})
-        self.labels = [names.get(str(number), str(number)) for number in range(len(self._params[2]["bias"]))]
         self._tokenizer = Pieces(checkpoint.tokenizer).tokenizer
         self._tokenizer.enable_truncation(checkpoint.architecture.positions)
 

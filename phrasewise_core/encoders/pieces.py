@@ -1,12 +1,16 @@
 """Words as the numbered pieces that a pretrained encoder knows."""
 
 import functools
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from jaxtyping import UInt8
 
+from phrasewise_core.errors import UserError
+
 MOST_PIECES = 6
+_CHECKED_WORDS = 300
 
 
 class Pieces:
@@ -27,6 +31,19 @@ class Pieces:
         found = self.tokenizer.encode(" " * spaced + word, add_special_tokens=False).ids
         found = found or self.tokenizer.encode("_", add_special_tokens=False).ids
         return found if len(found) <= most else [*found[: most - 1], found[-1]]
+
+    def check_rows(self, rows: Mapping[str, int], name: str) -> None:
+        """Refuses a tokenizer unless the pieces that a word table takes for whole words are those words.
+
+        A SentencePiece list has `good` as the end of a longer word, and the word itself as `▁good`.
+        """
+        words = sorted(word for word in rows if word.isascii() and word.isalpha() and word.islower())
+        sample = words[:: len(words) // _CHECKED_WORDS + 1]
+        if sum(self.spell(word) != [rows[word]] for word in sample) > len(sample) / 10:
+            raise UserError(
+                f"{name} marks its words in a way that a word table cannot follow, as SentencePiece does. "
+                "Give a BERT or an English RoBERTa, or set encoder.kind=transformer."
+            )
 
     def to_array(self) -> UInt8[np.ndarray, "bytes"]:
         return np.frombuffer(self.json.encode(), np.uint8)

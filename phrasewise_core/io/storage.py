@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import safetensors.numpy
@@ -23,6 +23,7 @@ _REMEDY = "Restore it from a copy, or repeat the train command that made it, whi
 
 # Arrays under names, nested to any depth.
 Arrays = dict[str, Any]
+Loaded = TypeVar("Loaded")
 
 
 def pack_strings(strings: Sequence[str]) -> UInt8[np.ndarray, "bytes"]:
@@ -124,6 +125,15 @@ def read_manifest(folder: Path, kind: str = "") -> dict[str, Any]:
             f"{folder} holds {manifest['kind']}, not {kind}. Give a {kind} model, or use the other command."
         )
     return manifest
+
+
+def load(folder: Path, loaders: Mapping[str, Callable[[Path], Loaded]]) -> Loaded:
+    """Opens a folder with the loader for its kind, and refuses a kind that has none."""
+    if (kind := read_manifest(folder)["kind"]) not in loaders:
+        raise UserError(
+            f"{folder} holds {kind}, not {' or '.join(loaders)}. Give such a model, or use another command."
+        )
+    return loaders[kind](folder)
 
 
 def _part_content(folder: Path, manifest: Mapping[str, Any], name: str) -> bytes:

@@ -1,10 +1,12 @@
 """Choosing the platform, joining other hosts, and laying arrays over devices."""
 
 import contextlib
+import glob
 import math
 import os
 import re
 import signal
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -48,12 +50,29 @@ def start(platform: str, cache: Path, coordinator: str = "", process_count: int 
     if writable and not jax.config.values["jax_compilation_cache_dir"]:
         jax.config.update("jax_compilation_cache_dir", str(cache))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+        _replace_damaged_entries(cache)
     if platform not in ("auto", jax.default_backend()):
         raise UserError(
             f"--platform={platform}, but JAX finds no {platform.upper()}, only {describe()}. "
             f"Install JAX's {platform.upper()} build, or pass --platform=auto."
         )
     log.info(f"Device: {describe()}")
+
+
+def _replace_damaged_entries(cache: Path) -> None:
+    """Deletes a program's entries from the cache when JAX warns that it cannot read one, as after a kill.
+
+    JAX then compiles the program and stores it. It never writes over an entry, so a damaged one would stay for ever.
+    """
+    show = warnings.showwarning
+
+    def delete_or_show(message: Warning | str, *details: Any, **more: Any) -> None:
+        if not (damaged := re.match(r"Error reading persistent compilation cache entry for '(.+?)'", str(message))):
+            return show(message, *details, **more)
+        for entry in cache.glob(f"{glob.escape(damaged[1])}-*"):
+            entry.unlink(missing_ok=True)
+
+    warnings.showwarning = delete_or_show
 
 
 def _join_hosts(coordinator: str, process_count: int, process_id: int) -> None:

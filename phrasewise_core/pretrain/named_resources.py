@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from phrasewise_core.data import catalogue
-from phrasewise_core.data.corpora import CORPORA
+from phrasewise_core.data.catalogue import CORPORA
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
 from phrasewise_core.io.files import file_hash, read_lines, value_hash

@@ -62,9 +62,11 @@ def _label_scores(model: Model, examples: Examples, fold: bool) -> Scores:
 def _phrase_scores(model: Model, examples: Examples) -> Scores:
     phrases = [found.key_phrases for found in model.predict_stream(examples.texts, screen=False)]
     marked = [spans or () for spans in examples.spans]
+    has_targets = any(span.target for spans in marked for span in spans if span.label != "neutral")
     compared = {
         name: phrase_metrics.pair_outcomes(examples.texts, marked, phrases, targets)
         for name, targets in (("phrase_f1", False), ("target_f1", True))
+        if has_targets or not targets
     }
     found: dict[str, Any] = {name: phrase_metrics.pair_f1(outcomes) for name, outcomes in compared.items()}
     return found | {"marked_count": len(examples)}, compared

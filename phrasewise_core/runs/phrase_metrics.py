@@ -13,9 +13,13 @@ _WORD = re.compile(r"\S+")
 _SIGNED = ("negative", "positive")
 
 
-def as_span(phrase: KeyPhrase) -> Span:
-    target = (phrase.target.start, phrase.target.end) if phrase.target else None
-    return Span(phrase.start, phrase.end, phrase.label, target)
+def _as_spans(phrases: Sequence[KeyPhrase]) -> list[Span]:
+    """Key phrases as people's marks are written: one with two targets stands twice."""
+    return [
+        Span(phrase.start, phrase.end, phrase.label, target)
+        for phrase in phrases
+        for target in [(each.start, each.end) for each in phrase.targets] or [None]
+    ]
 
 
 def _pairs(text: str, spans: Iterable[Span], targets: bool) -> set[tuple[int, str]]:
@@ -48,7 +52,7 @@ def pair_outcomes(
     """
     rows = []
     for number, (text, spans, phrases) in enumerate(zip(texts, marked, predicted, strict=True)):
-        gold, found = _pairs(text, spans, targets), _pairs(text, map(as_span, phrases), targets)
+        gold, found = _pairs(text, spans, targets), _pairs(text, _as_spans(phrases), targets)
         rows += [(number, pair in gold, pair in found) for pair in sorted(gold | found)]
     return Outcomes(*np.array(rows, np.int64).reshape(-1, 3).T)
 

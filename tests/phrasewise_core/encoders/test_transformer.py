@@ -1,8 +1,9 @@
 """Our BERT and RoBERTa against Transformers', and how checkpoints are found."""
 
+import dataclasses
 import json
-import subprocess
-import sys
+import shutil
+from unittest import mock
 
 import jax
 import numpy as np
@@ -90,9 +91,57 @@ def test_a_checkpoint_that_we_cannot_run_is_refused(small_bert, tmp_path):
         Classifier(load_checkpoint(str(small_bert)))
 
 
-def test_without_a_network_the_message_says_what_to_do(tmp_path, monkeypatch):
-    monkeypatch.setenv("HF_HOME", str(tmp_path))
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    code = "from phrasewise_core.encoders.checkpoints import load_checkpoint; load_checkpoint('owner/name')"
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert "UserError: The encoder owner/name is not a folder" in done.stderr and "give a folder" in done.stderr
+def test_without_a_network_the_message_says_what_to_do(monkeypatch):
+    monkeypatch.setattr("huggingface_hub.snapshot_download", mock.Mock(side_effect=ConnectionError))
+    with pytest.raises(UserError, match="The encoder owner/name is not a folder.*give a folder"):
+        load_checkpoint("owner/name")
+
+
+@pytest.fixture
+def folder(small_bert, tmp_path):
+    return shutil.copytree(small_bert, tmp_path / "encoder")
+
+
+@pytest.mark.parametrize(
+    ("outputs", "settings", "task"),
+    [
+        (1, {}, "regression"),
+        (2, {"problem_type": "regression"}, "regression"),
+        (2, {"problem_type": "multi_label_classification"}, "several labels"),
+        (2, {"architectures": ["BertForTokenClassification"]}, "another task"),
+        (2, {"id2label": {"0": "O", "1": "B-PER"}}, "tagging words"),
+    ],
+)
+def test_a_teacher_for_another_task_is_refused(small_bert, outputs, settings, task):
+    checkpoint = load_checkpoint(str(small_bert))
+    head = {"pooler.dense.weight": np.eye(8), "pooler.dense.bias": np.zeros(8)}
+    head |= {"classifier.weight": np.zeros((outputs, 8)), "classifier.bias": np.zeros(outputs)}
+    with pytest.raises(UserError, match=f"tuned for {task}"):
+        Classifier(dataclasses.replace(checkpoint, others=head, settings=checkpoint.settings | settings))
+
+
+def test_a_list_of_pieces_is_read_with_or_without_merges_and_a_damaged_tokenizer_is_named(folder):
+    for damaged in ((folder / "tokenizer.json").read_text()[:99], "{}", ""):
+        (folder / "tokenizer.json").write_text(damaged)
+        with pytest.raises(UserError, match="tokenizer of .* is missing or damaged"):
+            load_checkpoint(str(folder))
+    (folder / "tokenizer.json").unlink()
+    (folder / "vocab.txt").write_text("[UNK]\n[CLS]\n[SEP]\nok\n")
+    assert Pieces(load_checkpoint(str(folder)).tokenizer).tokenizer.encode("OK").ids == [1, 3, 2]
+    pieces = ["<s>", "</s>", "Ġ", "o", "k", "ok", "Ġok"]
+    (folder / "vocab.json").write_text(json.dumps({piece: row for row, piece in enumerate(pieces)}))
+    with pytest.raises(UserError, match="merges.txt"):
+        load_checkpoint(str(folder))
+    (folder / "merges.txt").write_text("#version: 0.2\no k\nĠ ok\n", "utf-8")
+    assert Pieces(load_checkpoint(str(folder)).tokenizer).tokenizer.encode("ok ok").ids == [0, 5, 6, 1]
+
+
+def test_a_sentencepiece_encoder_is_refused_as_a_word_table(folder, run, tmp_path):
+    pieces = ["<unk>", "<s>", "</s>", "▁good", "▁bad", "good", "bad"]
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.Unigram([(piece, -1.0) for piece in pieces], 0))
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
+    tokenizer.post_processor = tokenizers.processors.RobertaProcessing(("</s>", 2), ("<s>", 1))
+    tokenizer.save(str(folder / "tokenizer.json"))
+    flags = ["--config.segmenter=exact", f"--config.encoder.pretrained={folder}", "--config.encoder.word_size=4"]
+    done = run("jsc", "train", f"--workdir={tmp_path / 'run'}", *flags)
+    assert done.returncode == 2 and "SentencePiece" in done.stderr

@@ -1,3 +1,6 @@
+from pathlib import Path
+
+import jax
 import numpy as np
 import pytest
 
@@ -33,3 +36,19 @@ def test_hosts_that_are_half_described_are_refused(joined, tmp_path, hosts):
     with pytest.raises(UserError, match="--process_count"):
         devices.start("auto", tmp_path, *hosts)
     assert not joined
+
+
+def test_a_cut_off_entry_in_the_compilation_cache_is_replaced():
+    @jax.jit
+    def cut_off(value):
+        return value + 1
+
+    cut_off(1)
+    cache = Path(jax.config.jax_compilation_cache_dir)
+    entries = list(cache.glob("jit_cut_off-*-cache"))
+    newest = max(entries, key=lambda path: path.stat().st_mtime_ns)
+    newest.write_bytes(newest.read_bytes()[:100])
+    cut_off.clear_cache()
+    devices._replace_damaged_entries(cache)  # As `start` did, before pytest took warnings over.
+    assert cut_off(1) == 2
+    assert newest.stat().st_size > 100

@@ -34,3 +34,8 @@ def test_phrases_are_scored_on_the_marked_rows_and_labels_on_the_labelled(labels
     found, _ = evaluate(Digits(), Examples("f", ["1 bad tea"] * 3, labels, [0] * 3, spans=spans), fold=True)
     assert (found["phrase_f1"], found["target_f1"], found["marked_count"]) == (2 / 4, 2 / 3, 2)
     assert found.get("accuracy") == (1.0 if any(labels) else None)
+
+
+def test_target_f1_is_absent_where_nobody_marked_a_target():
+    scores, outcomes = evaluate(Digits(), Examples("f", ["1 bad tea"], [""], [0], spans=[(Span(2, 5, "negative"),)]))
+    assert scores["phrase_f1"] == 1 and "target_f1" not in scores | outcomes
