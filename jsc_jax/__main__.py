@@ -1,8 +1,16 @@
-"""Lets `python -m jsc_jax` stand for the command."""
+"""Where the command starts, also as `python -m jsc_jax`."""
 
 import sys
 
-from jsc_jax.cli import main
+
+def main() -> int:
+    """Runs the process's command line, and returns its exit status."""
+    try:
+        from jsc_jax import cli
+    except KeyboardInterrupt:  # From here on, the program itself answers Ctrl-C.
+        return 130
+    return cli.main()
+
 
 if __name__ == "__main__":
     sys.exit(main())

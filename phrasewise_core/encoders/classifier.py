@@ -58,7 +58,8 @@ class Classifier:
         self.labels = [names.get(str(number), str(number)) for number in range(len(weights.get(f"{output}.bias", ())))]
         if self.labels and (task := _other_task(checkpoint.settings, self.labels)):
             raise UserError(
-                f"{checkpoint.name} was tuned for {task}, so it cannot teach. Give a model that picks one class for a text."
+                f"{checkpoint.name} was tuned for {task}, so it cannot teach. "
+                "Give a model that picks one class for a text."
             )
         if f"{hidden}.weight" not in weights or not self.labels:
             raise UserError(

@@ -85,7 +85,7 @@ def test_a_checkpoint_that_we_cannot_run_is_refused(small_bert, tmp_path):
     with pytest.raises(UserError, match="gpt2 of a kind that we cannot run"):
         load_checkpoint(str(tmp_path))
     (tmp_path / "config.json").write_bytes((small_bert / "config.json").read_bytes())
-    with pytest.raises(UserError, match="is incomplete"):
+    with pytest.raises(UserError, match="missing or damaged"):
         load_checkpoint(str(tmp_path))
     with pytest.raises(UserError, match="without a classifier"):
         Classifier(load_checkpoint(str(small_bert)))
