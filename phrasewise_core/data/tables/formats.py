@@ -1,5 +1,6 @@
 """Opening each format, on disk or in memory, as a stream of records with its header found."""
 
+import codecs
 import collections
 import contextlib
 import dataclasses
@@ -42,6 +43,7 @@ class Parsed:
       separator: What stands between the cells of a delimited file.
       again: Reads a delimited file once more from its start. A pipe cannot.
       advice: What to add to an error about the columns.
+      from_spreadsheet: As in `Table`.
     """
 
     description: str
@@ -51,6 +53,7 @@ class Parsed:
     separator: str = ""
     again: Callable[[], Iterator[Record]] | None = None
     advice: str = ""
+    from_spreadsheet: bool = False
 
 
 def _peek(stream: Iterator[Any], is_filled: Callable[[Any], object] = bool) -> tuple[list[Any], Iterator[Any]]:
@@ -155,9 +158,12 @@ def parse_file(path: PathLike, options: TableOptions, labelled: bool) -> Iterato
             preview, records = _peek(records, lambda record: any(record[1]))
             advice = f" --sheet chooses among the sheets: {', '.join(titles)}." * (len(titles) > 1)
             grid = find_header(preview, _asked(options))
-            yield Parsed(f"the sheet {sheet.title}", grid, records, sheet, advice=advice)
+            yield Parsed(f"the sheet {sheet.title}", grid, records, sheet, advice=advice, from_spreadsheet=True)
         else:
-            yield _parse_text(stream, path, suffix, chosen, options, labelled, stack)
+            parsed = _parse_text(stream, path, suffix, chosen, options, labelled, stack)
+            is_utf8 = codecs.lookup(options.encoding or "utf-8").name == "utf-8"
+            parsed.from_spreadsheet = not is_utf8 or head.startswith((codecs.BOM_UTF8, codecs.BOM_LE, codecs.BOM_BE))
+            yield parsed
 
 
 def _asked(options: TableOptions) -> list[str]:

@@ -39,6 +39,7 @@ class Table:
       rows: A stream of each row's line and cells. A row has a cell for every column.
       original: What holds the cells with their types, if anything does: a `Sheet`, a `pyarrow.dataset.Dataset` or
         a frame. A row's line is then its number there, from 1.
+      from_spreadsheet: Whether it is a workbook, or has a byte-order mark or an encoding as spreadsheets write them.
       skipped: Rows of data that are left out, by reason. A caller that drops a row adds it here.
     """
 
@@ -46,6 +47,7 @@ class Table:
     layout: Layout
     rows: Iterator[Record]
     original: Any = None
+    from_spreadsheet: bool = False
     skipped: Counter[str] = dataclasses.field(default_factory=Counter)
 
     def find(self, asked: str, flag: str) -> int:
@@ -101,7 +103,9 @@ def open_table(source: Source, options: TableOptions, labelled: bool, quiet: boo
             name, quiet = "The labelled rows" if labelled else "The rows", True
             parsed = parse_memory(source, name, options)
         level = logging.DEBUG if quiet else logging.INFO
-        table = Table(name, _layout(parsed, options, name, labelled), iter(()), parsed.original)
+        table = Table(
+            name, _layout(parsed, options, name, labelled), iter(()), parsed.original, parsed.from_spreadsheet
+        )
         log.log(level, f"{name}: {_describe(parsed, table.layout, labelled)}.")
         if parsed.again and not labelled:  # Labelled rows are all read before any work on them.
             deque(_rows(parsed, dataclasses.replace(table, skipped=Counter()), None), 0)

@@ -28,8 +28,10 @@ IDS = [str(11800 + number) for number in range(30)]
 DAYS = [f"2024/03/{day:02} 2:14:07 PM GMT+1" for day in range(1, 31)]
 STREETS = [f"{number + 3} Mill Lane, Upper Town on Sea" for number in range(30)]
 FIRMS = [
-    f"{a} {b}" for a in ("Bank of Elm", "Oak and Sons", "Ash", "The Fir", "Yew") for b in "Ltd plc Inc Co AG SA".split()
-]  # noqa: SIM905
+    f"{a} {b}"
+    for a in ("Bank of Elm", "Oak and Sons", "Ash", "The Fir", "Yew")
+    for b in ["Ltd", "plc", "Inc", "Co", "AG", "SA"]
+]
 
 
 def cycle(*values):
@@ -253,6 +255,16 @@ def test_a_sheet_s_lines_and_columns_are_its_own(save):
     with open_table(path, TableOptions(), labelled=False) as table:
         assert (table.layout.header_line, list(table.rows)) == (3, [(4, ["", "7", "so very good"])])
         assert table.original == (path.read_bytes(), "Sheet")
+
+
+def test_a_table_knows_whether_a_spreadsheet_wrote_it(save):
+    for content, expected in [
+        (as_csv(REVIEWS), False),
+        (b"\xef\xbb\xbf" + as_csv(REVIEWS), True),
+        (as_xlsx(REVIEWS), True),
+    ]:
+        with open_table(save(content), TableOptions(), labelled=False) as table:
+            assert table.from_spreadsheet == expected
 
 
 def test_a_late_json_key_is_kept(save):
