@@ -40,7 +40,7 @@ def train_on(
         from phrasewise_core.data.datasets import limited
 
         splits = splits | {"train": limited(splits["train"], config.data.limit, config.seed)}
-        return run.train_on(config, experiment.Data.of(classes, splits), workdir)
+        return run.train_on(config, experiment.RunData.of(classes, splits), workdir)
     from jsc_jax.beam.train import run as beam_run
 
     return beam_run.train_on(config, classes, splits, workdir)
@@ -61,8 +61,9 @@ def distill(config: ConfigDict, teacher: str, corpus: str, workdir: PathLike) ->
     if not is_exact(config := complete(config)):
         raise UserError("A student is an exact JSC. Add --config.segmenter=exact, or use --config=student.")
     from jsc_jax.exact.train import distill as distilling
+    from phrasewise.models import load  # The one import from above: only the front door can open a PESN teacher.
 
-    return distilling.distill(config, teacher, corpus, workdir)
+    return distilling.distill(config, teacher, corpus, workdir, load)
 
 
 def tune(config: ConfigDict, workdir: PathLike) -> dict[str, Any]:

@@ -7,31 +7,35 @@ from phrasewise_core.cli import commands
 from phrasewise_core.cli.flags import TABLE_FLAGS, Call, Command
 from phrasewise_core.io.console import log
 
+_CLEAR = 0.001  # An end of the interval that is nearer to zero than this, a tenth of a point, is not clear of it.
 
-def describe(found: Mapping[str, Any]) -> str:
+
+def describe(figures: Mapping[str, Any]) -> str:
     """The comparison in words."""
-    lines = [f"On {found['count']:,} rows, by {found['method']}:"]
+    lines = [f"On {figures['count']:,} rows, by {figures['method']}:"]
     for key, name in (("macro_f1", "macro-F1"), ("accuracy", "accuracy")):
-        estimate, low, high = (100 * found["difference"][key][part] for part in ("estimate", "low", "high"))
+        estimate, low, high = (100 * figures["difference"][key][part] for part in ("estimate", "low", "high"))
         lines.append(
-            f"  {name}: before {found['before'][key]:.1%}, after {found['after'][key]:.1%}, "
+            f"  {name}: before {figures['before'][key]:.1%}, after {figures['after'][key]:.1%}, "
             f"difference {estimate:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
         )
-    gap = found["difference"]["macro_f1"]
-    if gap["low"] > 0:
+    gap = figures["difference"]["macro_f1"]
+    if gap["low"] >= _CLEAR:
         return "\n".join([*lines, "Your labels helped."])
-    if gap["high"] < 0:
+    if gap["high"] <= -_CLEAR:
         return "\n".join([*lines, "Tuning made the model worse on these rows. Check the labels, or keep the default."])
-    return "\n".join([*lines, "The interval holds zero, so these rows cannot show a difference. More rows would tell."])
+    return "\n".join(
+        [*lines, "The interval reaches zero, so these rows cannot show a difference. More rows would tell."]
+    )
 
 
 def train(call: Call) -> None:
     """Tunes the default model on your labelled rows, and prints its scores before and after."""
     from jsc_jax import get_config, training
 
-    found = training.tune(get_config(call.flags.config or "tune", call.config_changes()), call.flags.workdir)
-    log.info(f"{describe(found)}\nUse the tuned model with --model={call.flags.workdir}")
-    commands.print_json(found)
+    figures = training.tune(get_config(call.flags.config or "tune", call.config_changes()), call.flags.workdir)
+    log.info(f"{describe(figures)}\nUse the tuned model with --model={call.flags.workdir}")
+    commands.print_json(figures)
 
 
 COMMAND = Command(

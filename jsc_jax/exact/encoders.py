@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int
 
@@ -43,17 +44,50 @@ class Encoder(nn.Module):
         return self.read(drop(vectors), present[..., 0], drop)
 
 
+class OneGateGRU(nn.Module):
+    """As `BiGRU`, but without the reset gate, which saves a third of the products and two passes over the state."""
+
+    size: int
+
+    @nn.compact
+    def __call__(
+        self, inputs: Float[Array, "words windows inputs"], real: Bool[Array, "words windows"]
+    ) -> Float[Array, "words windows 2*size"]:
+        return jnp.concatenate([self._read(inputs, real, way) for way in ("forward", "backward")], axis=-1)
+
+    def _read(self, inputs: Array, real: Array, direction: str) -> Float[Array, "words windows size"]:
+        start, width = nn.initializers.lecun_normal(), 2 * self.size
+        kernel = self.param(f"{direction}_input", start, (inputs.shape[-1], width), jnp.float32)
+        recurrent = self.param(direction, start, (self.size, width), jnp.float32)
+        bias = self.param(f"{direction}_bias", nn.initializers.zeros, (1, width), jnp.float32)
+
+        def step(state: Array, here: tuple[Array, Array]) -> tuple[Array, Array]:
+            # The inputs are multiplied here, and not for all steps beforehand, so that the products stay in the cache.
+            vectors, present = here
+            gate, proposal = jnp.split(jnp.tanh(vectors @ kernel + state @ recurrent + bias), 2, axis=1)
+            state += (0.5 + 0.5 * gate) * present * (proposal - state)
+            return state, state
+
+        state = jnp.zeros((inputs.shape[1], self.size), jnp.result_type(inputs, kernel))
+        return jax.lax.scan(step, state, (inputs, real[..., None]), reverse=direction == "backward")[1]
+
+
 @ENCODERS.register("gru")
 class Recurrent(Encoder):
-    """Reads the words in both directions, with `layers` GRUs of `size` numbers each way."""
+    """Reads the words in both directions, with `layers` GRUs of `size` numbers each way.
+
+    Without `reset_gate` they have one gate, and take little more than half the time.
+    """
 
     size: int = 96
     layers: int = 2
+    reset_gate: bool = True
 
     def read(self, vectors: Array, real: Array, drop: Dropout) -> Array:
-        states = BiGRU(self.size)(vectors.swapaxes(0, 1), real.T)
+        layer = BiGRU if self.reset_gate else OneGateGRU
+        states = layer(self.size)(vectors.swapaxes(0, 1), real.T)
         for _ in range(self.layers - 1):
-            states += BiGRU(self.size)(drop(states.swapaxes(0, 1)).swapaxes(0, 1), real.T)
+            states += layer(self.size)(drop(states.swapaxes(0, 1)).swapaxes(0, 1), real.T)
         return states.swapaxes(0, 1)
 
 

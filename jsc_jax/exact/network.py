@@ -1,51 +1,52 @@
 """The network that scores every unit of a window, and the sums that turn those scores into logits.
 
-A unit is a run of up to `lengths` words. In a cut, each unit is plain, negative or positive: its kind.
+A unit is a run of up to `lengths` words. In a cut, each unit is plain, negative or positive: its kind. Arrays over
+units have the batch's windows on their last axis, as the lattice takes them.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jaxtyping import Array, Bool, Float, Int
+from jaxtyping import Array, Float, PRNGKeyArray
 
 from jsc_jax.exact import lattice
 from jsc_jax.exact.lattice import FORBIDDEN
+from jsc_jax.exact.targets import POINTER_SIZE, REACH
 from jsc_jax.exact.windows import PaddedWords
 
-TARGET_WORDS = 4
 _STRONGEST = 10.0  # The most that one unit adds to a logit.
-_POINTER_SIZE, _REACH = 24, 12
 _FIRST_RANK, _FIRST_NEUTRAL = -3.0, 2.5  # An untrained network marks few units, and says neutral.
 
 
-class Pointers(NamedTuple):
-    """What finds a unit's target. A unit asks with the vectors of its two ends, and each word answers with its key."""
-
-    by_first: Float[Array, "*windows words size"]
-    by_last: Float[Array, "*windows words size"]
-    keys: Float[Array, "*windows words size"]
-    lengths: Float[Array, "*windows words 4"]
-    by_distance: Float[Array, "*windows distances"]
-
-
 class Scores(NamedTuple):
-    """All that the network says of a window. `[i, k]` is the unit of `k + 1` words that starts at word `i`.
+    """All that the network says of a batch. `[i, k]` is the unit of `k + 1` words that starts at word `i`.
 
     Attributes:
       ranks: The ranker's score of each unit as a negative one, and as a positive one. A plain unit has 0.
       strengths: What the unit adds to each class's logit when it is of that class's kind.
-      pointers: For `target_logits`.
+      pointers: Each word's vector for finding targets, which `targets.Pointers` takes apart.
     """
 
-    ranks: Float[Array, "*windows words lengths 2"]
-    strengths: Float[Array, "*windows words lengths classes"]
-    pointers: Pointers
+    ranks: Float[Array, "words lengths 2 windows"]
+    strengths: Float[Array, "words lengths classes windows"]
+    pointers: Float[Array, "words windows pointer"]
 
 
-class Network(nn.Module):
+class _Weights(nn.Module):
+    """The parameters of an `nn.Dense`, for a product that is written out where it is used."""
+
+    spread: float
+
+    @nn.compact
+    def __call__(self, inputs: int, outputs: int) -> tuple[Float[Array, "inputs outputs"], Float[Array, "outputs"]]:
+        kernel = self.param("kernel", nn.initializers.normal(self.spread), (inputs, outputs), jnp.float32)
+        return kernel, self.param("bias", nn.initializers.zeros, (outputs,), jnp.float32)
+
+
+class UnitScorer(nn.Module):
     """An encoder, and on top of it the scores of every unit.
 
     Attributes:
@@ -66,78 +67,101 @@ class Network(nn.Module):
         # One mask for all of a window's words is as good as one for each, and far cheaper to draw.
         drop = nn.Dropout(dropout, broadcast_dims=(1,), deterministic=not dropout)
         self.param("bias", lambda _: jnp.array([_FIRST_NEUTRAL * (not any(each)) for each in self.support], "f4"))
-        sizes = [self.unit_size] * 3 + [2] + [_POINTER_SIZE] * 3 + [TARGET_WORDS]
-        projected = nn.Dense(sum(sizes), name="projections", kernel_init=nn.initializers.normal(0.02))
-        first, last, inner, ranks, *pointers = jnp.split(
-            projected(drop(self.encoder(words.pieces, drop))), np.cumsum(sizes)[:-1], axis=-1
-        )
-        ends = jax.vmap(lattice.over_units, (0, None))
-        sums = jax.vmap(lattice.summed_over_units, (0, None))
+        self.param("by_distance", nn.initializers.zeros, (2 * REACH + 1,), jnp.float32)
+        vectors, size = drop(self.encoder(words.pieces, drop)).swapaxes(0, 1), self.unit_size
+        split = 3 * size + 2
+        kernel, bias = _Weights(0.02, name="projections")(vectors.shape[-1], split + POINTER_SIZE)
+        projected = jnp.einsum("twv,vp->ptw", vectors, kernel[:, :split]) + bias[:split, None, None]
+        units = self._compose(projected[:size], projected[size : 2 * size], projected[2 * size : 3 * size])
+
+        heads = _Weights(0.05, name="ranker")(size, 2), _Weights(0.05, name="strengths")(size, len(self.support))
+        head_kernel, head_bias = (jnp.concatenate(parts, axis=-1) for parts in zip(*heads, strict=True))
+        rated = jnp.einsum("uktw,uo->oktw", units, head_kernel).swapaxes(0, 2) + head_bias[None, None, :, None]
+        ranks = rated[:, :, :2] + lattice.summed_over_units(projected[3 * size :].swapaxes(0, 1), self.lengths)
+        ranks += _FIRST_RANK - jnp.arange(self.lengths, dtype=ranks.dtype)[None, :, None, None]
+        strengths = _STRONGEST * nn.sigmoid(rated[:, :, 2:] - 1)
+        return Scores(ranks, strengths, vectors @ kernel[:, split:] + bias[None, None, split:])
+
+    def _compose(self, first: Array, last: Array, inner: Array) -> Float[Array, "size lengths words windows"]:
+        """Each unit's vector, from its first word's `first`, its last word's `last` and all its words' `inner`."""
         by_length = self.param("by_length", nn.initializers.zeros, (self.lengths, self.unit_size), jnp.float32)
-        units = nn.relu(
-            first[:, :, None] + ends(last, self.lengths) + sums(inner, self.lengths) + by_length[None, None]
-        )
-        start = nn.initializers.normal(0.05)
-        ranks = sums(ranks, self.lengths) + nn.Dense(2, name="ranker", kernel_init=start)(units)
-        ranks += _FIRST_RANK - jnp.arange(self.lengths, dtype=ranks.dtype)[None, None, :, None]
-        strengths = _STRONGEST * nn.sigmoid(nn.Dense(len(self.support), name="strengths", kernel_init=start)(units) - 1)
-        by_distance = self.param("by_distance", nn.initializers.zeros, (2 * _REACH + 1,), jnp.float32)
-        return Scores(ranks, strengths, Pointers._make([*pointers, jnp.tile(by_distance, (len(ranks), 1))]))
+
+        def further(values: Float[Array, "size words windows"], extra: int) -> Array:
+            return jnp.pad(values, [(0, 0), (0, extra), (0, 0)])[:, extra:]
+
+        units = []
+        for extra in range(self.lengths):
+            first += further(inner, extra)
+            units.append(nn.relu(first + further(last, extra) + by_length[extra, :, None, None]))
+        return jnp.stack(units, axis=1)
 
 
-def plain_scores(words: PaddedWords, lengths: int) -> Float[Array, "words lengths"]:
-    """0 for each unit of one window that may be plain, and `FORBIDDEN` for the others."""
-    single = jnp.broadcast_to(jnp.arange(lengths) == 0, (len(words.roles), lengths))
-    return jnp.where(single if words.allowed is None else words.allowed[..., 0], 0, FORBIDDEN).astype(jnp.float32)
+def plain_scores(words: PaddedWords, lengths: int) -> Float[Array, "words lengths #windows"]:
+    """0 for each unit that may be plain, and `FORBIDDEN` for the others."""
+    single = (np.arange(lengths) == 0)[None, :, None]
+    allowed = single if words.allowed is None else words.allowed.transpose(1, 2, 0)
+    return jnp.where(allowed, 0, FORBIDDEN).astype(jnp.float32)
 
 
-def signed_marginals(
-    ranks: Float[Array, "words lengths 2"], words: PaddedWords
-) -> tuple[Float[Array, ""], Float[Array, "words lengths 2"]]:
-    """Sums over all cuts of one window, and all kinds of their units.
+def text_scales(mass: Float[Any, "texts"], heaviest: Float[Any, "texts"]) -> Float[Any, "texts"]:
+    """What each text's evidence is multiplied by, given its sum over the text and over the text's heaviest window.
 
-    Returns:
-      The logarithm of the sum, and for each unit the probability that the cut has it as a negative unit, and as
-      a positive one.
+    A long text then weighs what its heaviest window does. Its windows decide the label together, but their number
+    makes it no surer, and many plain ones cannot add up to a verdict. A text of one window has 1.
+    """
+    return (heaviest + 1e-6) / (mass + 1e-6)
+
+
+class Output(NamedTuple):
+    """The sums over all cuts of a batch.
+
+    Attributes:
+      logits: Each text's, in the row that `PaddedWords.owners` gives it. They are the mean over all cuts, which
+        takes the place of the paper's vote.
+      log_partition: The logarithm of the sum over each window's cuts, and all kinds of their units.
+      marginals: For each unit, the probability that the cut has it as a negative unit, and as a positive one.
+      evidence: What each word adds to each logit before `text_scales`: its equal share of every unit that holds it,
+        by the unit's probability.
+      scores: What these were computed from.
     """
 
-    def total(ranks: Array) -> Array:
-        if words.allowed is not None:
-            ranks = jnp.where(words.allowed[..., 1:], ranks, FORBIDDEN)
-        any_kind = jnp.logaddexp(plain_scores(words, ranks.shape[1]), jnp.logaddexp(ranks[..., 0], ranks[..., 1]))
-        return lattice.log_partition(any_kind, words.length)
-
-    return jax.value_and_grad(total)(ranks)
+    logits: Float[Array, "windows classes"]
+    log_partition: Float[Array, "windows"]
+    marginals: Float[Array, "words lengths 2 windows"]
+    evidence: Float[Array, "words classes windows"]
+    scores: Scores
 
 
-def word_evidence(
-    marginals: Float[Array, "words lengths 2"],
-    strengths: Float[Array, "words lengths classes"],
-    support: tuple[tuple[bool, bool], ...],
-) -> Float[Array, "words classes"]:
-    """What each word adds to each logit: its equal share of every unit that holds it, by the unit's probability.
-
-    The bias plus the sum over words is the mean logit over all cuts, which takes the place of the paper's vote.
-    """
-    kinds = np.array(support, np.float32).T[:, None, None]
-    chance = marginals[..., :1] * kinds[0] + marginals[..., 1:] * kinds[1]
-    sizes = jnp.arange(1, marginals.shape[1] + 1, dtype=jnp.float32)
-    return lattice.summed_over_words(chance * strengths / sizes[None, :, None])
-
-
-def target_logits(
-    pointers: Pointers, extras: Int[Array, "words"], possible: Bool[Array, "words words"]
-) -> Float[Array, "words words+1"]:
-    """Rates each word as the start of a unit's target. The last column stands for "no target".
+def apply(
+    network: UnitScorer, params: Any, words: PaddedWords, dropout: float = 0.0, key: PRNGKeyArray | None = None
+) -> Output:
+    """Runs the exact JSC on a batch. It is pure, and differentiable in `params`.
 
     Args:
-      pointers: Those of one window.
-      extras: For each word, how many more words the unit that starts there has.
-      possible: For each unit, the words that its target may start at.
+      network: A model's `network`.
+      params: Its `params`, or any of their shape.
+      words: The batch, as `pad_texts` gives it.
+      dropout: The dropout rate, which needs a `key` unless it is 0.
+      key: For dropout.
     """
-    places = np.arange(len(extras))
-    asked = pointers.by_first + pointers.by_last[jnp.minimum(places + extras, len(places) - 1)]
-    distance = np.clip(places[None] - places[:, None], -_REACH, _REACH) + _REACH
-    # The first number of the question rates "no target", and the first of a key rates its word by itself.
-    logits = asked[:, 1:] @ pointers.keys[:, 1:].T + pointers.keys[None, :, 0] + 4 * pointers.by_distance[distance]
-    return jnp.concatenate([jnp.where(possible, logits, FORBIDDEN), asked[:, :1]], axis=1)
+    scores: Any = network.apply({"params": params}, words, dropout, rngs=None if key is None else {"dropout": key})
+
+    def summed(ranks: Array) -> tuple[Array, Array]:
+        if words.allowed is not None:
+            ranks = jnp.where(words.allowed.transpose(1, 2, 0)[:, :, None], ranks, FORBIDDEN)
+        kinds = jnp.broadcast_arrays(plain_scores(words, network.lengths), ranks[:, :, 0], ranks[:, :, 1])
+        peak = jax.lax.stop_gradient(jnp.maximum(kinds[0], jnp.maximum(kinds[1], kinds[2])))
+        totals = lattice.log_partition(peak + jnp.log(sum(jnp.exp(each - peak) for each in kinds)), words.length)
+        return totals.sum(), totals
+
+    marginals, totals = jax.grad(summed, has_aux=True)(scores.ranks)
+    negative, positive = np.array(network.support, np.float32).T[:, None, None, :, None]
+    chance = marginals[:, :, :1] * negative + marginals[:, :, 1:] * positive
+    sizes = np.arange(1, network.lengths + 1, dtype=np.float32)[None, :, None, None]
+    evidence = lattice.summed_over_words(chance * scores.strengths / sizes)
+
+    by_window, count = evidence.sum(axis=0).T, len(words.owners)
+    by_text = jax.ops.segment_sum(by_window, words.owners, count)
+    heaviest = jnp.zeros(count, by_text.dtype).at[words.owners].max(by_window.sum(axis=1))
+    logits = params["bias"][None] + by_text * text_scales(by_text.sum(axis=1), heaviest)[:, None]
+    return Output(logits, totals, marginals, evidence, scores)

@@ -8,11 +8,11 @@ import re
 
 from phrasewise_core.encoders.pieces import MOST_PIECES, Pieces
 from phrasewise_core.io import storage
+from phrasewise_core.text import english
 
 _TABLE_PIECES = 3
 _LONGEST_MENDED = 30
 _REPEATS = re.compile(r"(.)\1+")
-_SHORT_WORDS = frozenset("a i am an as at be by do go he hi if in is it me my no of oh ok on or so to up us we".split())  # noqa: SIM905
 
 
 def _respellings(word: str) -> list[str]:
@@ -72,7 +72,7 @@ class Vocabulary:
         for start in range(len(run)):
             for end in range(start + 1, len(run) + 1) if start in best else ():
                 word = run[start:end]
-                if word in self.whole and (len(word) > 2 or word in _SHORT_WORDS):
+                if word in self.whole and (len(word) > 2 or word in english.SHORT_WORDS):
                     cost = best[start][0] + math.log(self.whole[word] + 100)
                     if end not in best or cost < best[end][0]:
                         best[end] = cost, [*best[start][1], word]

@@ -13,7 +13,8 @@ from phrasewise_core.text import ragged
 WINDOW_WORDS = 48
 # Every width is a program to compile, so a few texts get few widths and many texts little padding.
 FEW_WIDTHS = (48, 128, 320)
-MANY_WIDTHS = (8, 16, 24, 32, 48, 64, 128, 320)
+MANY_WIDTHS = (10, 16, 24, 34, 48)
+TRANSFORMER_WIDTHS = (24, 40, 64, 128, 320)
 
 
 class PaddedWords(NamedTuple):
@@ -23,20 +24,29 @@ class PaddedWords(NamedTuple):
       pieces: Each word's rows in the encoder's table, padded with -1.
       roles: Each word's bits, such as `NEGATOR`.
       length: Each window's number of real words.
-      allowed: Whether each unit may be a plain one, and whether it may carry sentiment. None allows
-        every unit to carry sentiment, and single words to be plain.
+      owners: The number of each window's text, which is less than the number of windows.
+      allowed: The units that a cut may use, as a segmenter gives them. None allows every unit to carry sentiment,
+        and single words to be plain.
     """
 
     pieces: Int[Any, "*windows words most"]
     roles: Int[Any, "*windows words"]
     length: Int[Any, "*windows"]
-    allowed: Bool[Any, "*windows words lengths 2"] | None = None
+    owners: Int[Any, "*windows"]
+    allowed: Bool[Any, "*windows words lengths"] | None = None
 
 
 class Group(NamedTuple):
-    """The windows of one batch. `cells` gives the word at each place of the padded batch, and -1 for padding."""
+    """The windows of one batch.
+
+    Attributes:
+      windows: Their numbers.
+      owners: For each row of the padded batch, its text's number within the batch.
+      cells: The word at each place of the padded batch, and -1 for padding.
+    """
 
     windows: Int[np.ndarray, "kept"]
+    owners: Int[np.ndarray, "height"]
     cells: Int[np.ndarray, "height width"]
 
     def take(self, values: Shaped[np.ndarray, "words *rest"], fill: float = 0) -> Shaped[np.ndarray, "h w *rest"]:
@@ -82,14 +92,6 @@ class Windows:
             room = np.add.reduceat((words.pieces >= 0).sum(axis=1), first) + 2
         return cls(words, np.searchsorted(starts, first, "right") - 1, first, lengths, room)
 
-    def silent(self, signs: Int[np.ndarray, "words"]) -> Bool[np.ndarray, "words"]:
-        """The words of those windows that are part of a longer text, and in which no key phrase starts.
-
-        Such a window is left out of the sum. Each leans a little, and many together would pass for a verdict.
-        """
-        marked = np.bincount(ragged.owners(self.lengths), signs != 0, len(self.lengths)) > 0
-        return np.repeat(~marked & (self.lengths < self.words.counts[self.owners]), self.lengths)
-
     def split(
         self, chosen: Int[np.ndarray, "n"], cells: int, widths: Sequence[int], multiple: int = 1
     ) -> list[tuple[Int[np.ndarray, "kept"], int, int]]:
@@ -110,10 +112,14 @@ class Windows:
         return batches
 
     def group(self, windows: Int[np.ndarray, "kept"], height: int, width: int) -> Group:
+        """Lays windows out as one batch. Neighbours from the same text share their label."""
         first, lengths = (ragged.pad_rows(each[windows], height)[:, None] for each in (self.first, self.lengths))
-        return Group(windows, np.where(np.arange(width) < lengths, first + np.arange(width), -1))
+        owners = np.cumsum(np.diff(self.owners[windows], prepend=-1) != 0, dtype=np.int32) - 1
+        cells = np.where(np.arange(width) < lengths, first + np.arange(width), -1)
+        return Group(windows, ragged.pad_rows(owners, height), cells)
 
-    def pad(self, group: Group, allowed: Bool[np.ndarray, "words lengths 2"] | None) -> PaddedWords:
+    def pad(self, group: Group, allowed: Bool[np.ndarray, "words lengths"] | None) -> PaddedWords:
+        """A batch as the network takes it."""
         length = (group.cells >= 0).sum(axis=1, dtype=np.int32)
         pieces, roles = group.take(self.words.pieces, -1), group.take(self.words.roles)
-        return PaddedWords(pieces, roles, length, None if allowed is None else group.take(allowed))
+        return PaddedWords(pieces, roles, length, group.owners, None if allowed is None else group.take(allowed))

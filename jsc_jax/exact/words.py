@@ -10,26 +10,32 @@ import numpy as np
 from jaxtyping import Int
 
 from jsc_jax.exact.vocabulary import Vocabulary
-from phrasewise_core.text import tokens
+from phrasewise_core.text import english, tokens
 
-# A word's roles, as bits. They decide which units may be shown as key phrases, and where windows end.
-SPACED, CONTENT, NEGATOR, FILLER, PUNCTUATION, CLITIC, STOP, LINKING, GOVERNS, _VOID = (1 << bit for bit in range(10))
-
-_NEGATORS = frozenset("no not never none nothing nobody neither nor without hardly barely zero".split())  # noqa: SIM905
-# What may stand between a negator and the word that it negates.
-_FILLERS = frozenset("a an the very so too that really be been being at all as quite even exactly any".split())  # noqa: SIM905
-_LINKING = frozenset("a an the am is are was were and or but".split())  # noqa: SIM905
-_FUNCTION_WORDS = frozenset(
-    """i me my you your he him his she her it its we us our they them their this these those there here who which what
-    am is are was were do does did have has had will would can could shall should and or but if of to in on for with by
-    from about than then just @ http""".split()  # noqa: SIM905
+# A word's roles, as bits. They decide which units may be shown as key phrases, and where windows and sentences end.
+# A `PAUSE` is a `STOP` after which the sentence may go on.
+SPACED, CONTENT, NEGATOR, FILLER, PUNCTUATION, CLITIC, STOP, PAUSE, FULL_STOP, LINKING, PRONOUN, _SKIPPED = (
+    1 << bit for bit in range(12)
 )
+
+_SAME = {"n't": "not", tokens.HANDLE: "@", tokens.LINK: "http"}
+_NEGATORS, _FUNCTION_WORDS = english.NEGATORS | english.NEAR_NEGATORS, english.FUNCTION_WORDS | {"@", "http"}
 _PUNCTUATION = re.compile(r"""[.,!?…]+|-+|[:;'"`()\[\]{}/\\|&*#~_=+<>^%$]""")
 _STOP = re.compile(r"[.!?…]+")
-_BARE_NEGATIVE = re.compile(r"(?i)(do|does|did|is|was|are|were|ca|wo|ai|has|have|had|could|would|should)nt")
+_BARE_NEGATIVE = re.compile(english.BARE_NEGATIVE)
 _HASHTAG_PART = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z]?[^\W\dA-Z_]+|[A-Z]|\d+")
-_STEMS = {"ca": "can", "wo": "will", "ai": "is"}
-_SAME = {"n't": "not", tokens.HANDLE: "@", tokens.LINK: "http"}
+# The commonest chunk after a bare word. No abbreviation is this long.
+_WORD_AND_MARK = re.compile(r"(?!(?i:cannot|gonna|wanna))([A-Za-z]{5,}|[A-Za-z]{2,}(?![.A-Za-z]))(,|[.!?]+)")
+# Tags of HTML and of forums' BBCode, and line ends that an export has spelled out.
+_TAG_NAME = r"(?:a|b|blockquote|body|br|center|code|div|em|font|h[1-6r]|html|i|img|li|[ou]l|p|pre|quote|s|small|span"
+_TAG_NAME += r"|strong|su[bp]|t[dhr]|table|tbody|u|url)"
+_ATTRIBUTE = r"""[ \t]+[\w:-]+=(?:"[^"\n]{0,2000}"|'[^'\n]{0,2000}'|[^\s<>"']{1,2000})"""
+_TAG = re.compile(
+    rf"(?i)(?:<|&lt;)/?{_TAG_NAME}(?:{_ATTRIBUTE}){{0,20}}[ \t]?/?(?:>|&gt;)|\[/?{_TAG_NAME}(?:=[^\s\]]{{1,2000}})?\]"
+    r"|\\[nr]"
+)
+_QUOTES = "\"'`´‘’‚“”„«»‹›_"
+_MARKUP = frozenset(_QUOTES + "*#>•")
 _IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])
 _CACHED_CHUNKS, _CACHED_WORDS = 1 << 19, 1 << 17
 _PLACE = struct.Struct("=2i")
@@ -40,7 +46,7 @@ def _word_of(token: str) -> tuple[str, bool]:
     """The word under which a token is looked up, and whether the token is a negative that lacks its apostrophe."""
     form = tokens.normalise(token)
     if form.endswith("nt") and (bare := _BARE_NEGATIVE.fullmatch(form)):
-        return _STEMS.get(bare[1], bare[1]), True
+        return english.CONTRACTED_STEMS.get(bare[1], bare[1]), True
     return token if token.istitle() and token.lower() == form else _SAME.get(form, form), False
 
 
@@ -49,9 +55,13 @@ def chunk_words(chunk: str, vocabulary: Vocabulary) -> Iterator[tuple[str, int, 
 
     A negative contraction is two words, as in *do* and *not*, and a hashtag is the words that it joins.
     """
-    plain = chunk.isascii() and chunk.isalpha() and chunk.lower() != "cannot"
-    found = [(chunk, 0, len(chunk))] if plain else tokens.cut_chunk(chunk, "treebank")
-    for token, start, end in found:
+    if chunk.isascii() and chunk.isalpha() and chunk.lower() != "cannot":
+        parted = [(chunk, 0, len(chunk))]
+    elif match := _WORD_AND_MARK.fullmatch(chunk):
+        parted = [(match[1], *match.span(1)), (match[2], *match.span(2))]
+    else:
+        parted = tokens.cut_chunk(chunk, "treebank")
+    for token, start, end in parted:
         if token[0] == "#" and (parts := list(_HASHTAG_PART.finditer(token))) and len(token) == end - start:
             for part in parts:
                 place = start + part.start()
@@ -63,18 +73,19 @@ def chunk_words(chunk: str, vocabulary: Vocabulary) -> Iterator[tuple[str, int, 
         if bare:
             yield from ((word, start, end - 2), ("not", end - 2, end))
         else:
-            yield _STEMS.get(word.lower(), word) if end < found[-1][2] else word, start, end
+            yield english.CONTRACTED_STEMS.get(word.lower(), word) if end < parted[-1][2] else word, start, end
 
 
 def _roles(word: str, glued: bool) -> int:
     """`glued` says that the word continues the one before it, with nothing between."""
     word = word.lower()
     if _PUNCTUATION.fullmatch(word):
-        return PUNCTUATION | STOP * bool(_STOP.fullmatch(word))
+        return PUNCTUATION | STOP * bool(_STOP.fullmatch(word)) | PAUSE * (".." in word) | FULL_STOP * (word == ".")
     clitic = word[0] == "'" or word == "not"
-    role = NEGATOR if word in _NEGATORS else FILLER if word in _FILLERS else 0
+    role = NEGATOR if word in _NEGATORS else FILLER if word in english.FILLERS else 0
     role = role or CONTENT * (word not in _FUNCTION_WORDS and not clitic)
-    return role | CLITIC * (clitic and glued) | LINKING * (word in _LINKING) | GOVERNS * (word == "worth")
+    role |= LINKING * (word in english.LINKING_WORDS) | PRONOUN * (word in english.ANAPHORS)
+    return role | CLITIC * (clitic and glued)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -105,10 +116,16 @@ class Words:
 
 
 class WordReader(dict[str, bytes]):
-    """Turns texts into `Words`. It keeps the packed words of each chunk, so a chunk met before costs one look-up."""
+    """Turns texts into `Words`. It keeps the packed words of each chunk, so a chunk met before costs one look-up.
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
+    Args:
+      vocabulary: How words are spelled.
+      skips_markup: Whether tags, quotation marks, Markdown's signs and a text's last full stop are no words, so
+        that they cannot change an answer.
+    """
+
+    def __init__(self, vocabulary: Vocabulary, skips_markup: bool = True) -> None:
+        self._vocabulary, self._skips_markup = vocabulary, skips_markup
         self._rest = struct.Struct(f"={1 + vocabulary.most}i")
         self._described = functools.lru_cache(_CACHED_WORDS)(self._describe)
 
@@ -120,31 +137,39 @@ class WordReader(dict[str, bytes]):
 
     def __missing__(self, chunk: str) -> bytes:
         records: list[bytes] = []
-        previous_end = -1
-        for word, start, end in chunk_words(chunk, self._vocabulary):
-            records.append(_PLACE.pack(start, end) + self._described(word, not records, start == previous_end))
-            previous_end = end
+        bare = chunk.strip(_QUOTES) if self._skips_markup else chunk
+        shift, previous_end = chunk.find(bare), -1
+        for word, start, end in chunk_words(bare, self._vocabulary):
+            if not (self._skips_markup and word in _MARKUP):
+                place = _PLACE.pack(shift + start, shift + end)
+                records.append(place + self._described(word, not records, start == previous_end))
+                previous_end = end
         if not records:
-            records = [_PLACE.pack(0, 0), self._rest.pack(SPACED | _VOID, *[-1] * self._vocabulary.most)]
+            records = [_PLACE.pack(0, 0), self._rest.pack(SPACED | _SKIPPED, *[-1] * self._vocabulary.most)]
         if len(self) >= _CACHED_CHUNKS:
             self.clear()
         self[chunk] = packed = b"".join(records)
         return packed
 
     def read(self, texts: Sequence[str]) -> Words:
-        joined = "\n".join(texts)
-        records = np.frombuffer(b"".join(map(self.__getitem__, joined.split())), np.int32)
+        """Splits texts into words, in time that grows with their length."""
+        joined = seen = "\n".join(texts)
+        if self._skips_markup and any(sign in joined for sign in ("<", "&lt;", "[", "\\")):
+            seen = _TAG.sub(lambda tag: " " * len(tag[0]), joined)
+        records = np.frombuffer(b"".join(map(self.__getitem__, seen.split())), np.int32)
         records = records.reshape(-1, 3 + self._vocabulary.most)
-        codes = np.frombuffer(f" {joined}".encode("utf-32-le", "surrogatepass"), np.uint32)
-        space = _IS_SPACE.take(codes, mode="clip")
-        chunk_starts = np.flatnonzero(space[:-1] & ~space[1:])[np.cumsum(records[:, 2] & SPACED) - 1]
-        kept = records[:, 2] & _VOID == 0
-        records, chunk_starts = records[kept], chunk_starts[kept]
-        bounds = np.cumsum([0, *(len(text) + 1 for text in texts)])
+        space = _IS_SPACE.take(np.frombuffer(f" {seen}".encode("utf-32-le", "surrogatepass"), np.uint32), mode="clip")
+        roles = records[:, 2].astype(np.uint16)
+        chunk_starts = np.flatnonzero(space[:-1] & ~space[1:])[np.cumsum(roles & SPACED, dtype=np.int64) - 1]
         starts, ends = chunk_starts + records[:, 0], chunk_starts + records[:, 1]
-        counts = np.diff(np.searchsorted(starts, bounds))
-        pieces = np.ascontiguousarray(records[:, 3:])  # `take` would copy a strided array whole for every batch.
-        return Words(joined, bounds[:-1], counts, starts, ends, records[:, 2].astype(np.uint16), pieces)
+        bounds, kept = np.cumsum([0, *(len(text) + 1 for text in texts)]), np.flatnonzero(roles & _SKIPPED == 0)
+        if self._skips_markup:
+            edges = np.searchsorted(starts[kept], bounds)
+            last = edges[1:][np.diff(edges) > 0] - 1
+            kept = np.delete(kept, last[roles[kept[last]] & FULL_STOP > 0])
+        counts = np.diff(np.searchsorted(starts[kept], bounds))
+        pieces = np.ascontiguousarray(records.take(kept, axis=0)[:, 3:])  # `take` copies a strided array whole.
+        return Words(joined, bounds[:-1], counts, starts[kept], ends[kept], roles[kept], pieces)
 
 
 def touched_words(

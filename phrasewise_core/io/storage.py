@@ -15,7 +15,7 @@ from phrasewise_core.errors import UserError
 from phrasewise_core.io.files import PathLike, atomic_path, value_hash, write_json
 from phrasewise_core.io.paths import require_local
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "model.json"
 BUNDLED = Path(__file__).parents[1] / "bundled"
 

@@ -1,4 +1,1 @@
-"""Training the exact JSC: from people's labels and spans, or from a teacher's, which `distill` gathers.
-
-May import `exact`, `train` and the model.
-"""
+"""Training the exact JSC: from people's labels and spans, from a teacher, or from a user's few rows."""

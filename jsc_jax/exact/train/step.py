@@ -1,150 +1,125 @@
-"""The exact JSC's loss and its compiled training step."""
+"""The exact JSC's loss and its training step, as pure functions."""
 
-import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from flax import traverse_util
-from jaxtyping import Array, Float, Int, UInt32
+from jaxtyping import Array, Float, PRNGKeyArray
 
-from jsc_jax.exact import network as nets
-from jsc_jax.exact.network import Network, Scores
-from jsc_jax.exact.train.lessons import PaddedLessons
-from jsc_jax.exact.windows import PaddedWords
-from phrasewise_core.text import ragged
+from jsc_jax.exact.lattice import FORBIDDEN
+from jsc_jax.exact.network import UnitScorer, apply
+from jsc_jax.exact.targets import EVEN_ODDS, TARGET_WORDS, Pointers, distance_logits
+from jsc_jax.exact.train.supervision import PaddedBatch
 
-# Weights under their paths, such as "encoder/table".
-Flat = dict[str, Any]
-
-_ADAM = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam(b2=0.99, eps=1e-7))
-TABLE = "encoder/table"
-_PRETRAINED = (TABLE, "encoder/transformer")
+_TEXT_WORDS = 20  # The loss is that of a text of this many padded words, whatever the shape of the batch.
 
 
-@dataclasses.dataclass(frozen=True)
-class Objective:
+class Objective(NamedTuple):
     """The weight of each loss beside the label's, the cost of each word in a signed unit, and the dropout rate."""
 
-    span_weight: float
-    target_weight: float
-    unit_cost: float
-    dropout: float
+    span_weight: float = 0.5
+    target_weight: float = 0.25
+    unit_cost: float = 0.0
+    dropout: float = 0.0
 
 
-class State(NamedTuple):
-    """The weights that are being trained, and Adam's moments."""
+def target_logits(
+    pointers: Pointers, by_distance: Float[Array, "distances"], sizes: Array
+) -> Float[Array, "windows words words"]:
+    """Rates each word as the start of a target of the unit of `sizes` words that starts at each word.
 
-    params: Flat
-    optimiser: optax.OptState
-
-    @classmethod
-    def start(cls, params: Flat) -> "State":
-        return cls(params, _ADAM.init(params))
-
-
-def flatten(params: Any) -> Flat:
-    return traverse_util.flatten_dict(params, sep="/")
-
-
-def nest(params: Flat) -> Any:
-    return traverse_util.unflatten_dict(params, sep="/")
+    `targets.find_targets` computes the same for the key phrases alone.
+    """
+    places = np.arange(sizes.shape[1])
+    is_last = (places[None] + sizes - 1)[:, :, None] == places[None, None]
+    asked = pointers.by_first + is_last.astype(jnp.float32) @ pointers.by_last
+    logits = jnp.einsum("wuk,wjk->wuj", asked[..., 1:], pointers.keys[..., 1:])
+    logits += pointers.keys[:, None, :, 0] - asked[..., :1]
+    return logits + distance_logits(by_distance, places[None] - places[:, None])[None]
 
 
-def window_losses(
-    network: Network, bias: Float[Array, "classes"], scores: Scores, words: PaddedWords, lesson: PaddedLessons
+def _target_loss(pointers: Pointers, by_distance: Float[Array, "distances"], batch: PaddedBatch) -> Float[Array, ""]:
+    """Pushes every target's first word above "no target" and all other words below it, and rates the target's length.
+
+    The first part is the ZLPR loss (Su et al. 2022), which is to a set of answers what cross-entropy is to one.
+    """
+    asking, (offsets, sizes) = batch.labels.asking.astype(jnp.int32), jnp.moveaxis(batch.labels.targets, -1, 0)
+    places = np.arange(asking.shape[1])
+    starts_at = ((places[None, :, None] + offsets)[..., None] == places[None, None, None]) & (sizes > 0)[..., None]
+    is_target, real = starts_at.any(axis=2), places[None, None] < batch.words.length[:, None, None]
+    logits = target_logits(pointers, by_distance, asking) - EVEN_ODDS
+    sides = jnp.where(is_target, -logits, FORBIDDEN), jnp.where(real & ~is_target, logits, FORBIDDEN)
+    starts = sum(jax.nn.softplus(jax.nn.logsumexp(side, axis=-1)) for side in sides)
+    lengths = jnp.einsum("wutj,wutl->wjl", starts_at.astype(jnp.float32), jax.nn.one_hot(sizes - 1, TARGET_WORDS))
+    return jnp.sum(starts * (asking > 0)) - jnp.sum(lengths * jax.nn.log_softmax(pointers.lengths))
+
+
+def loss_terms(
+    network: UnitScorer, params: Any, batch: PaddedBatch, dropout: float = 0.0, key: PRNGKeyArray | None = None
 ) -> Float[Array, "4"]:
-    """One window's losses: for its label, its marks, its targets, and the words that it puts in signed units.
+    """A batch's summed losses: for its labels, its marks, its targets, and the words that it puts in signed units.
 
     The label's gradient reaches the ranker through the marginals, so sentence labels alone teach the cut.
     The marks' loss is minus the log probability of the marked cut or, for a teacher's, its expectation.
     """
-    total, marginals = nets.signed_marginals(scores.ranks, words)
-    logits = bias + nets.word_evidence(marginals, scores.strengths, network.support).sum(axis=0)
-    label = -jnp.sum(lesson.probabilities * jax.nn.log_softmax(logits))
-    spans = lesson.marked * (total - jnp.sum(lesson.marks * scores.ranks))
-    signed = (1 - lesson.marked) * jnp.sum(marginals * jnp.arange(1.0, network.lengths + 1, dtype="f4")[None, :, None])
-
-    extras, offsets, sizes = lesson.targets.astype(jnp.int32).T
-    places = jnp.arange(len(sizes))
-    start = jnp.where(sizes > 0, places + offsets, len(sizes))
-    starts = jax.nn.log_softmax(nets.target_logits(scores.pointers, extras, (places < words.length)[None]))
-    lengths = jax.nn.log_softmax(scores.pointers.lengths)[jnp.minimum(start, len(sizes) - 1), sizes - 1]
-    targets = -jnp.sum(jnp.where(sizes >= 0, starts[places, start], 0) + jnp.where(sizes > 0, lengths, 0))
+    output, labels = apply(network, params, batch.words, dropout, key), batch.labels
+    label = -jnp.sum(labels.probabilities * jax.nn.log_softmax(output.logits))
+    marked_cut = jnp.sum(jnp.moveaxis(labels.marks, 0, -1) * output.scores.ranks, axis=(0, 1, 2))
+    spans = jnp.sum(labels.marked * (output.log_partition - marked_cut))
+    targets = _target_loss(Pointers.split(output.scores.pointers.swapaxes(0, 1)), params["by_distance"], batch)
+    sizes = np.arange(1, network.lengths + 1, dtype=np.float32)[None, :, None, None]
+    signed = jnp.sum((1 - labels.marked) * jnp.sum(output.marginals * sizes, axis=(0, 1, 2)))
     return jnp.stack([label, spans, targets, signed])
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1), donate_argnums=2)
+def weigh(terms: Float[Array, "4"], batch: PaddedBatch, objective: Objective) -> Float[Array, ""]:
+    """`loss_terms` as one number. Dividing by the cells weighs a text the same whatever the width of its batch."""
+    weights = jnp.array([1, objective.span_weight, objective.target_weight, objective.unit_cost], jnp.float32)
+    return jnp.sum(terms * weights) * _TEXT_WORDS / batch.words.roles.size
+
+
+def loss(
+    network: UnitScorer,
+    params: Any,
+    batch: PaddedBatch,
+    objective: Objective = Objective(),  # noqa: B008
+    key: PRNGKeyArray | None = None,
+) -> Float[Array, ""]:
+    """What training minimises on a batch from `pad_texts`. `key` is needed if the objective has dropout."""
+    return weigh(loss_terms(network, params, batch, objective.dropout, key), batch, objective)
+
+
+@functools.partial(jax.jit, static_argnames=("network", "optimiser", "objective"))
 def train_step(
-    network: Network,
-    objective: Objective,
-    state: State,
-    frozen: Flat,
-    batch: tuple[PaddedWords, PaddedLessons],
-    rows: Int[Array, "rows"] | None,
-    rates: Float[Array, "2"],
-    key: UInt32[Array, "2"],
-) -> tuple[State, Float[Array, "4"]]:
-    """One update by Adam.
+    network: UnitScorer,
+    optimiser: optax.GradientTransformation,
+    params: Any,
+    state: optax.OptState,
+    batch: PaddedBatch,
+    objective: Objective = Objective(),  # noqa: B008
+    key: PRNGKeyArray | None = None,
+) -> tuple[Any, optax.OptState, Float[Array, ""]]:
+    """One update by any optax optimiser, such as Adam or L-BFGS.
 
     Args:
-      network: The network.
+      network: A model's `network`.
+      optimiser: The optimiser.
+      params: The model's `params`, or what an earlier step returned.
+      state: The optimiser's state.
+      batch: As `pad_texts` gives it.
       objective: What is minimised.
-      state: What is trained. Its arrays are used up.
-      frozen: The network's other weights.
-      batch: Padded windows with their lessons.
-      rows: The rows of the word table that the batch uses, as `compact` gives them. Only these and their
-        moments are updated, so a step's cost does not grow with the vocabulary. None without a table.
-      rates: The learning rate of new weights, and that of the word table or the transformer.
-      key: For dropout.
+      key: For dropout, if the objective has any.
 
     Returns:
-      The new state, and the sums of `window_losses` before the update.
+      The new weights, the optimiser's new state, and the loss before the update.
     """
-    if rows is None:
-        return _update(network, objective, state, frozen, batch, rates, key)
-
-    def is_table(path: Any) -> bool:
-        return getattr(path[-1], "key", None) == TABLE
-
-    def take(path: Any, whole: Array) -> Array:
-        return whole.at[rows].get(mode="clip") if is_table(path) else whole
-
-    def put(path: Any, whole: Array, part: Array) -> Array:
-        return whole.at[rows].set(part, mode="drop") if is_table(path) else part
-
-    smaller = network.clone(encoder=network.encoder.clone(rows=len(rows)))
-    part, losses = _update(smaller, objective, jax.tree.map_with_path(take, state), frozen, batch, rates, key)
-    return jax.tree.map_with_path(put, state, part), losses
-
-
-def compact(words: PaddedWords, table_rows: int) -> tuple[PaddedWords, Int[np.ndarray, "rows"]]:
-    """Renumbers a batch's pieces from 0. Also gives the table's row for each new number, padded past its end."""
-    present, pieces = words.pieces >= 0, words.pieces.copy()
-    rows, pieces[present] = np.unique(pieces[present], return_inverse=True)
-    room = ragged.bucket(len(rows), words.roles.size)
-    return words._replace(pieces=pieces), ragged.pad_rows(rows, room, table_rows)
-
-
-def _update(
-    network: Network, objective: Objective, state: State, frozen: Flat, batch: Any, rates: Array, key: Array
-) -> tuple[State, Float[Array, "4"]]:
-    words, lessons = batch
-    weights = jnp.array([1, objective.span_weight, objective.target_weight, objective.unit_cost], jnp.float32)
-
-    def cost(trained: Flat) -> tuple[Array, Array]:
-        params = nest(trained | frozen)
-        scores: Any = network.apply({"params": params}, words, objective.dropout, rngs={"dropout": key})
-        losses = jax.vmap(functools.partial(window_losses, network, params["bias"]))(scores, words, lessons).sum(axis=0)
-        # Dividing by the cells, not the windows, weighs a text the same whatever the width of its batch.
-        return losses @ weights * 20 / words.roles.size, losses
-
-    gradients, losses = jax.grad(cost, has_aux=True)(state.params)
-    updates, optimiser = _ADAM.update(gradients, state.optimiser)
-    params = {
-        path: weight - rates[int(path.startswith(_PRETRAINED))] * updates[path] for path, weight in state.params.items()
-    }
-    return State(params, optimiser), losses
+    cost: Callable[[Any], Array] = functools.partial(loss, network, batch=batch, objective=objective, key=key)
+    value, gradients = jax.value_and_grad(cost)(params)
+    updates, state = optax.with_extra_args_support(optimiser).update(
+        gradients, state, params, value=value, grad=gradients, value_fn=lambda params: cost(params)
+    )
+    return optax.apply_updates(params, updates), state, value

@@ -1,71 +1,54 @@
-"""Teachers: any model of ours, or a hub classifier, as a source of lessons."""
+"""Teachers: any model of ours, or a hub classifier, as a source of annotations."""
 
 import dataclasses
 import functools
-import json
 import re
-import subprocess
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from jax.sharding import Mesh
 
 from jsc_jax.exact import model as exact
-from jsc_jax.exact.train.lessons import KINDS, NO_TARGET, Lesson, Mark
+from jsc_jax.exact.train.annotations import Annotation, Mark, from_prediction
 from phrasewise_core.encoders.checkpoints import load_checkpoint
 from phrasewise_core.encoders.classifier import Classifier
-from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
-from phrasewise_core.text import labels, ragged
+from phrasewise_core.predict.model import Model
+from phrasewise_core.text import labels
 
-_LEAST_CHANCE = 0.01  # A unit that the teacher finds less probable than this is not written down.
+_LEAST_CHANCE = 0.02  # A unit that the teacher finds less probable than this is not written down.
 
 
 @dataclasses.dataclass(frozen=True)
 class Teacher:
-    """`teach` gives a lesson for each of some texts, with probabilities in the order of `classes`."""
+    """`annotate` answers for each of some texts, with probabilities in the order of `classes`."""
 
     name: str
     hash: str
     classes: tuple[str, ...]
-    teach: Callable[[Sequence[str]], list[Lesson]]
+    annotate: Callable[[Sequence[str]], list[Annotation]]
 
 
-def _soft_lessons(model: exact.Model, mesh: Mesh, texts: Sequence[str]) -> list[Lesson]:
-    """Every unit with its probability over all cuts, and the targets of those that are key phrases."""
+def soft_annotations(model: exact.Model, texts: Sequence[str], mesh: Mesh | None = None) -> list[Annotation]:
+    """An exact model's answers: every unit with its probability over all cuts, and the key phrases' targets."""
     analysis = model.analyse(texts, with_marginals=True, mesh=mesh)
-    words, reading, owners = analysis.words, analysis.reading, ragged.owners(analysis.words.counts)
+    words, marginals, targets = analysis.windows.words, analysis.decoded.marginals, model.targets(analysis)
+    assert marginals is not None
+    origins = words.origins[analysis.owners]
+    starts, ends = (words.starts - origins).tolist(), (words.ends - origins).tolist()
+    first, sizes = analysis.key_phrases()
+    shown = list(zip(first.tolist(), (sizes - 1).tolist(), (analysis.decoded.signs[first] > 0).tolist(), strict=True))
+    about: dict[tuple[int, int, int], list[list[int]]] = {unit: [] for unit in shown}
+    for phrase, start, size in zip(*(column.tolist() for column in targets), strict=True):
+        about[shown[phrase]].append([starts[start], ends[start + size - 1]])
+
     marks: list[list[Mark]] = [[] for _ in texts]
-    assert reading.marginals is not None
-    for first, extra, kind in np.argwhere(reading.marginals >= _LEAST_CHANCE).tolist():
-        origin, chance = words.origins[owners[first]], round(float(reading.marginals[first, extra, kind]), 3)
-        mark = Mark(int(words.starts[first] - origin), int(words.ends[first + extra] - origin), kind, chance)
-        if reading.sizes[first] == extra + 1 and reading.signs[first] == 2 * kind - 1:
-            target, size = first + reading.target_offsets[first], reading.target_sizes[first]
-            mark = mark._replace(target_start=NO_TARGET, target_end=NO_TARGET)
-            if size:
-                mark = Mark(*mark[:4], int(words.starts[target] - origin), int(words.ends[target + size - 1] - origin))
-        marks[owners[first]].append(mark)
-    return list(map(Lesson, texts, analysis.probabilities().round(4).tolist(), marks))
-
-
-def _lesson_of(record: dict[str, Any]) -> Lesson:
-    """From a prediction's record. Its key phrases are taken as certain."""
-    marks = [Mark(each["start"], each["end"], KINDS.index(each["label"])) for each in record["key_phrases"]]
-    return Lesson(record["text"], list(record["probabilities"].values()), marks)
-
-
-def _lessons_by_command(package: str, folder: Path, texts: Sequence[str]) -> list[Lesson]:
-    """The papers' models answer through their own commands, since no model imports another."""
-    command = [sys.executable, "-m", package, "predict", f"--model={folder}", "--input=-", "--input_format=jsonl"]
-    rows = "".join(json.dumps({"text": text}) + "\n" for text in texts).encode()
-    done = subprocess.run([*command, "--format=jsonl"], input=rows, capture_output=True, check=False)
-    if done.returncode:
-        raise UserError(f"The teacher {folder} failed: {done.stderr.decode(errors='replace').strip()[-500:]}")
-    return [_lesson_of(json.loads(line)) for line in done.stdout.splitlines()]
+    units = np.nonzero(marginals >= _LEAST_CHANCE)
+    columns = analysis.owners[units[0]], *units, marginals[units].astype(float).round(2)
+    for text, word, extra, kind, chance in zip(*(column.tolist() for column in columns), strict=True):
+        marks[text].append(Mark(starts[word], ends[word + extra], kind, chance, about.get((word, extra, kind))))
+    return list(map(Annotation, texts, analysis.probabilities().round(4).tolist(), marks))
 
 
 def _hub_teacher(name: str, label_map: str) -> Teacher:
@@ -76,20 +59,21 @@ def _hub_teacher(name: str, label_map: str) -> Teacher:
     classes = labels.choose_classes(names.values(), 0)
     summing = np.eye(len(classes))[[classes.index(names[each]) for each in given]]
 
-    def teach(texts: Sequence[str]) -> list[Lesson]:
-        found = (classifier.probabilities(texts) @ summing).round(4).tolist()
-        return [Lesson(text, shares, None) for text, shares in zip(texts, found, strict=True)]
+    def annotate(texts: Sequence[str]) -> list[Annotation]:
+        summed = (classifier.probabilities(texts) @ summing).round(4).tolist()
+        return [Annotation(text, shares, None) for text, shares in zip(texts, summed, strict=True)]
 
-    return Teacher(checkpoint.name, f"{checkpoint.revision}{label_map}", classes, teach)
+    return Teacher(checkpoint.name, f"{checkpoint.revision}{label_map}", classes, annotate)
 
 
-def open_teacher(name: str, label_map: str, mesh: Mesh) -> Teacher:
+def open_teacher(name: str, label_map: str, mesh: Mesh, load: Callable[[Path], Model]) -> Teacher:
     """Opens a teacher.
 
     Args:
       name: A model of ours, or else the hub name or the folder of a BERT or RoBERTa classifier.
       label_map: Renames such a classifier's labels.
       mesh: This host's devices, over which an exact JSC splits its work.
+      load: Opens a model folder of any kind.
     """
     ours = any(
         (folder / storage.MANIFEST).is_file() for folder in (Path(name), Path(name, "model"), storage.BUNDLED / name)
@@ -97,10 +81,12 @@ def open_teacher(name: str, label_map: str, mesh: Mesh) -> Teacher:
     if not ours and ((Path(name) / "config.json").is_file() or not Path(name).exists()):
         return _hub_teacher(name, label_map)
     folder = storage.locate(name)
-    manifest = storage.read_manifest(folder)
-    teach: Callable[[Sequence[str]], list[Lesson]]
-    if manifest["kind"] == exact.KIND:
-        teach = functools.partial(_soft_lessons, exact.Model.read(folder), mesh)
-    else:
-        teach = functools.partial(_lessons_by_command, f"{manifest['kind']}_jax", folder)
-    return Teacher(Path(name).resolve().name, storage.content_hash(folder), tuple(manifest["labels"]), teach)
+    opened = functools.cache(lambda: load(folder))  # A run whose texts are all labelled never needs the weights.
+
+    def annotate(texts: Sequence[str]) -> list[Annotation]:
+        if isinstance(model := opened(), exact.Model):
+            return soft_annotations(model, texts, mesh)
+        return list(map(from_prediction, model.predict_stream(texts, screen=False)))
+
+    classes = tuple(storage.read_manifest(folder)["labels"])
+    return Teacher(Path(name).resolve().name, storage.content_hash(folder), classes, annotate)

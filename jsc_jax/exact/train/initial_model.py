@@ -9,7 +9,8 @@ import jax
 import numpy as np
 from jaxtyping import Float
 
-from jsc_jax.exact.model import Design, Model
+from jsc_jax.exact.model import Model
+from jsc_jax.exact.spec import ModelSpec
 from jsc_jax.exact.vocabulary import Vocabulary
 from jsc_jax.exact.windows import PaddedWords
 from jsc_jax.exact.words import chunk_words
@@ -47,18 +48,18 @@ def _pretrained_table(checkpoint: Checkpoint, vocabulary: Vocabulary, size: int)
     return np.concatenate([table, np.reshape(added, (-1, size))], dtype=np.float32) * (_TABLE_SPREAD / table.std())
 
 
-def _random_weights(design: Design, classes: Sequence[str], most: int, seed: int) -> Any:
-    words = PaddedWords(np.zeros((1, 8, most), np.int32), np.zeros((1, 8), np.uint16), np.ones(1, np.int32))
+def _random_weights(spec: ModelSpec, classes: Sequence[str], most: int, seed: int) -> Any:
+    words = PaddedWords(np.zeros((1, 8, most), np.int32), np.zeros((1, 8), np.uint16), *np.zeros((2, 1), np.int32))
 
     def start(key: jax.Array) -> Any:
-        params = design.network(classes).init(key, words)["params"]
-        return params | {"encoder": {}} if design.transformer else params  # What is not returned is not computed.
+        params = spec.network(classes).init(key, words)["params"]
+        return params | {"encoder": {}} if spec.transformer else params  # What is not returned is not computed.
 
     return jax.tree.map(np.array, jax.jit(start)(jax.random.key(seed)))
 
 
 def blank_model(
-    design: Design,
+    spec: ModelSpec,
     classes: tuple[str, ...],
     checkpoint: Checkpoint | None,
     texts: Sequence[str],
@@ -68,7 +69,7 @@ def blank_model(
     """An untrained model.
 
     Args:
-      design: Its shape, less the sizes that the checkpoint and the texts decide.
+      spec: Its shape, less the sizes that the checkpoint and the texts decide.
       classes: Its labels.
       checkpoint: A pretrained encoder, of which a transformer takes all and any other encoder the word table.
       texts: The training texts. A word that they have `min_count` times gets a row of its own in a table.
@@ -76,17 +77,17 @@ def blank_model(
       seed: For the random weights.
     """
     pieces = Pieces(checkpoint.tokenizer) if checkpoint else None
-    vocabulary = Vocabulary(pieces, [], "word_size" in design.encoder_options)
+    vocabulary = Vocabulary(pieces, [], "word_size" in spec.encoder_options)
     if vocabulary.mends:
         vocabulary = dataclasses.replace(vocabulary, words=_frequent_words(texts, vocabulary, min_count))
         sizes: dict[str, Any] = {"rows": ragged.round_up(vocabulary.size, _ROWS_MULTIPLE)}
     elif checkpoint:
         sizes = {"architecture": dataclasses.asdict(checkpoint.architecture)}
     else:
-        raise UserError(f"config.encoder.kind={design.encoder} needs encoder.pretrained: a hub name or a folder.")
-    design = dataclasses.replace(design, encoder_options=design.encoder_options | sizes)
-    params = _random_weights(design, classes, vocabulary.most, seed)
-    if checkpoint and design.transformer:
+        raise UserError(f"config.encoder.kind={spec.encoder} needs encoder.pretrained: a hub name or a folder.")
+    spec = dataclasses.replace(spec, encoder_options=spec.encoder_options | sizes)
+    params = _random_weights(spec, classes, vocabulary.most, seed)
+    if checkpoint and spec.transformer:
         params["encoder"] = {"transformer": checkpoint.params}
     elif checkpoint:
         table = params["encoder"]["table"]
@@ -96,7 +97,7 @@ def blank_model(
         "hash": checkpoint.revision,
         "terms": "See its makers' model card.",
     }
-    return Model(classes, design, vocabulary, params, 0.5, (credit,) if credit else ())
+    return Model(classes, spec, vocabulary, params, 0.5, (credit,) if credit else ())
 
 
 def with_classes(model: Model, classes: tuple[str, ...]) -> Model:
