@@ -50,7 +50,7 @@ def _default() -> ConfigDict:
             "words": {"lower_case": True, "vectors": ("english",), "lexicons": ("vader",)},
             "encoder": {"name": "", "learning_rate": 1e-4, "frozen_layers": 0, "bfloat16": False},
             "priors": {"binned": ("treebank",), "scored": (), "vectors": (), "min_count": 6},
-            "optimiser": {"name": "adam", "learning_rate": 2e-3, "clip": 5.0, "averaging": 0.998},
+            "optimiser": {"name": "adam", "learning_rate": 2e-3, "tensor_rate": 0.04, "clip": 5.0, "averaging": 0.998},
             "dropout": {"hidden": 0.2, "word": 0.25, "unknown": 0.1},
             "penalty": {"composer": 1e-4, "merge": 1e-4, "classifier": 1e-4, "words": 1e-4},
         }

@@ -101,18 +101,21 @@ def _by_hand(weights: Params, activate: Callable[[Mixed, Children], States]) -> 
     tensor, linear, bias = weights["tensor"], weights["weights"], weights["bias"]
     width, size = len(linear) + 1, len(bias)
     top = jnp.concatenate([tensor + tensor.swapaxes(0, 1), linear[:, None]], axis=1)
-    symmetric = jnp.concatenate([top, jnp.concatenate([linear, 2 * bias[None]])[None]]).reshape(width, -1)
+    symmetric = jnp.concatenate([top, jnp.concatenate([linear, 2 * bias[None]])[None]])
+    symmetric = symmetric.swapaxes(1, 2).reshape(width, -1)
 
     def extended(children: Children) -> Float[Array, "nodes width"]:
         return jnp.pad(children.reshape(len(children), -1), ((0, 0), (0, 1)), constant_values=1)
 
-    def forward(children: Children) -> tuple[Mixed, Float[Array, "nodes width*size"]]:
+    def forward(children: Children) -> tuple[Mixed, Float[Array, "nodes size*width"]]:
         joined = extended(children)
         jacobian = joined @ symmetric  # Kept flat, which XLA copies several times faster.
-        return 0.5 * jnp.einsum("nws,nw->ns", jacobian.reshape(-1, width, size), joined), jacobian
+        return 0.5 * jnp.einsum("nsw,nw->ns", jacobian.reshape(-1, size, width), joined), jacobian
 
-    def backward(jacobian: Float[Array, "nodes width*size"], children: Children, error: Mixed) -> Children:
-        return jnp.einsum("nws,ns->nw", jacobian.reshape(-1, width, size), error)[:, :-1].reshape(children.shape)
+    def backward(jacobian: Float[Array, "nodes size*width"], children: Children, error: Mixed) -> Children:
+        # Written out, the sum reads the kept Jacobian where it lies. A product would copy it first.
+        terms = [jacobian[:, k * width : (k + 1) * width - 1] * error[:, k, None] for k in range(size)]
+        return functools.reduce(jnp.add, terms).reshape(children.shape)
 
     def gradient(children: Children, error: Mixed) -> Float[Array, "size products"]:
         joined = extended(children)

@@ -16,7 +16,7 @@ from jaxtyping import Array, Float, Int
 from pesn_jax.nn.network import Params
 from phrasewise_core.text import ragged
 
-_BLOCK = 4096  # Numbers of the table that catch up together.
+_BLOCK = 16384  # Numbers of the table that catch up together.
 
 # A training state: any tree that holds parameters, and trees shaped like them such as Adam's moments.
 State = TypeVar("State")

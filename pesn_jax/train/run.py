@@ -24,7 +24,15 @@ from phrasewise_core.runs.metrics import Outcomes
 from phrasewise_core.runs.workdir import Run
 
 # Runs that differ only in these keys have the same shapes, and can train at once.
-SHAPELESS_KEYS = ("seed", "optimiser.learning_rate", "encoder.learning_rate", "root_weight", "dropout.", "penalty.")
+SHAPELESS_KEYS = (
+    "seed",
+    "optimiser.learning_rate",
+    "optimiser.tensor_rate",
+    "encoder.learning_rate",
+    "root_weight",
+    "dropout.",
+    "penalty.",
+)
 _SELECTED = {"roots": ["root_accuracy"], "nodes": ["node_accuracy"], "both": ["root_accuracy", "node_accuracy"]}
 
 
@@ -64,6 +72,7 @@ def make_settings(config: ConfigDict) -> Settings:
     rates = Settings(
         seed=None,
         learning_rate=config.optimiser.learning_rate,
+        tensor_rate=config.optimiser.tensor_rate,
         dropout=config.dropout.hidden,
         word_dropout=config.dropout.word,
         unknown_rate=config.dropout.unknown,

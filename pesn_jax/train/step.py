@@ -36,6 +36,7 @@ class Settings(NamedTuple):
 
     seed: Any
     learning_rate: Any
+    tensor_rate: Any
     dropout: Any
     word_dropout: Any
     unknown_rate: Any
@@ -154,7 +155,8 @@ class Trainer:
         def moved(path: Any, weight: Array, update: Array) -> Array:
             if path[0].key == "encoder":
                 return weight - settings.encoder_rate * jnp.minimum(1, (state.step + 1) / _WARM_UP) * update
-            return weight - settings.learning_rate * update
+            is_tensor = (path[0].key, path[-1].key) == ("composer", "tensor")
+            return weight - settings.learning_rate * (settings.tensor_rate if is_tensor else 1) * update
 
         gradients = jax.tree.map_with_path(penalised, gradients, state.params)
         updates, optimiser = OPTIMISERS[self.optimiser]().update(gradients, state.optimiser)
