@@ -82,7 +82,7 @@ def pesn(workdir: Path) -> None:
     """Trains `pesn-english`, and bundles it without private strings or the treebank's rare words."""
     pesn_jax.train_and_evaluate(pesn_jax.get_config("english"), workdir / "pesn")
     model = pesn_jax.load(workdir / "pesn")
-    encoder = model.encoder
+    featuriser = model.featuriser
 
     def public(source: Source) -> Source:
         table = source.table
@@ -93,17 +93,17 @@ def pesn(workdir: Path) -> None:
         )
 
     # The treebank's own rare words become the unknown word.
-    kept = np.flatnonzero(encoder.word_sources[0].table.index.word_rows(encoder.vocabulary))
-    encoder = dataclasses.replace(
-        encoder,
-        vocabulary=[encoder.vocabulary[row] for row in kept.tolist()],
-        word_sources=[*map(public, encoder.word_sources)],
-        prior_sources=[*map(public, encoder.prior_sources)],
+    kept = np.flatnonzero(featuriser.word_sources[0].table.index.word_rows(featuriser.vocabulary))
+    featuriser = dataclasses.replace(
+        featuriser,
+        vocabulary=[featuriser.vocabulary[row] for row in kept.tolist()],
+        word_sources=[*map(public, featuriser.word_sources)],
+        prior_sources=[*map(public, featuriser.prior_sources)],
     )
     params = model.params | {"words": np.asarray(model.params["words"])[:, np.append(0, kept + 1)].astype(np.float16)}
     network = dataclasses.replace(model.network, vocabulary_size=len(kept) + 1)
     shutil.rmtree(PESN)
-    dataclasses.replace(model, encoder=encoder, params=params, network=network).save(PESN)
+    dataclasses.replace(model, featuriser=featuriser, params=params, network=network).save(PESN)
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ def _evaluate(model: Any, call: Call) -> dict[str, Any]:
         return found
     call.refuse(_COLUMN_FLAGS, "on trees")
     split = splits.make_split(splits.read_labelled(name, options), model.labels, model.parser)
-    forest = split.labelled(model.encoder.encode(split.trees), model.labels)
+    forest = split.labelled(model.featuriser.encode(split.trees), model.labels)
     probabilities = inference.node_probabilities(model.network, model.params, forest)
     return evaluation.measure(split, forest, probabilities, model.labels)[0]
 
@@ -97,7 +97,7 @@ def parse(call: Call) -> None:
     parser, _ = load_parser(call.flags.model or "english")
     _, rows = commands.input_rows(call)
     with open_output(call.flags.output) as stream:
-        for texts in ragged.batches((text for _, text in rows), 200_000, lambda text: len(text) + 20):
+        for texts in ragged.text_batches((text for _, text in rows), 200_000):
             stream.writelines(brackets(document.trees) for document in documents.parse_texts(parser, texts))
 
 

@@ -1,6 +1,6 @@
 """PESN's default config. docs/pesn.md explains each key."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +9,11 @@ from ml_collections import ConfigDict
 from pesn_jax.nn.composers import COMPOSERS
 from pesn_jax.nn.merges import MERGES
 from pesn_jax.nn.optimisers import OPTIMISERS
-from pesn_jax.priors.sources import Encoding
 from phrasewise_core.errors import UserError
-from phrasewise_core.io import storage
 from phrasewise_core.runs import configuration
 from phrasewise_core.runs.configuration import POSITIVE, SHARE, one_of
 
 PACKAGE = Path(__file__).parent
-# The keys that name lexicons or vectors, with how their entries become numbers.
-SOURCE_KEYS: dict[str, Encoding] = {
-    "words.vectors": "vectors",
-    "words.lexicons": "scored",
-    "priors.binned": "binned",
-    "priors.scored": "scored",
-    "priors.vectors": "vectors",
-}
 
 
 def _default() -> ConfigDict:
@@ -73,7 +63,10 @@ def get_config(name: str = "", changes: Mapping[str, Any] | None = None) -> Conf
     config = configuration.override(configuration.load_config(name, PACKAGE, _default), changes or {})
     # Only here is it known that a value was asked for although it is the default. Training checks the others.
     if config.init and (stated := set(changes or ()) - changed_keys(config)):
-        refuse_overruled(config, overruled_keys(config, stated))
+        from pesn_jax.initial_model import check_settings
+        from pesn_jax.model import load
+
+        check_settings(config, stated, load(config.init))
     return config
 
 
@@ -81,53 +74,6 @@ def changed_keys(config: ConfigDict) -> set[str]:
     """The dotted keys whose values are not the defaults."""
     default = configuration.flatten(_default())
     return {key for key, value in configuration.flatten(config).items() if value != default.get(key)}
-
-
-def overruled_keys(config: ConfigDict, keys: Iterable[str]) -> list[str]:
-    """Those of `keys` whose values differ from what the model `config.init` fixes, as far as its manifest tells."""
-    keys = [
-        key for key in sorted(keys) if key.startswith(("model.", "words.", "priors.", "encoder.", "options.", "parser"))
-    ]
-    if not keys:
-        return []
-    manifest = storage.read_manifest(storage.locate(config.init), "pesn")
-    network, embedded = manifest["network"], {Path(credit["name"]).name for credit in manifest["resources"]}
-
-    def holds(name: str) -> bool:
-        return Path(name).name in {*embedded, *(each.rpartition(":")[2] for each in embedded)}
-
-    def agrees(key: str, value: Any) -> bool:
-        section, leaf = key.partition(".")[0], key.rpartition(".")[2]
-        if section == "model":
-            return network[leaf] == value
-        if section == "options":
-            _, kind, part, _ = key.split(".")
-            saved = dict(network.get(f"{kind}_options", ())).get(leaf)
-            return network[kind] == part and saved == (list(value) if isinstance(value, tuple) else value)
-        if key in SOURCE_KEYS and (section == "words" or config.model.merge != "none"):
-            encodings = [
-                each["encoding"] for each in manifest["word_sources" if section == "words" else "prior_sources"]
-            ]
-            return encodings.count(SOURCE_KEYS[key]) == len(value) and all(map(holds, value))
-        if key == "encoder.name":
-            return holds(value.partition("@")[0]) if value else not network.get("transformer")
-        if section == "encoder":
-            return bool(network.get("transformer")) or value == _default()[key]
-        if key == "parser" and value and "parser" in manifest["parts"]:
-            other = storage.read_manifest(storage.locate("pesn-english" if value == "english" else value))
-            return other["parts"].get("parser") == manifest["parts"]["parser"]
-        return key != "words.lower_case" or manifest["lower_case"] == value
-
-    return [key for key in keys if not agrees(key, config[key])]
-
-
-def refuse_overruled(config: ConfigDict, keys: Iterable[str]) -> None:
-    """Ends with an error that names `keys`, if there are any."""
-    if names := ", ".join(f"config.{key}" for key in dict.fromkeys(keys)):
-        raise UserError(
-            f"--init={config.init} fixes the architecture, the lexicons and the vectors, and was trained with another "
-            f"{names}. Leave that setting out, or train without --init."
-        )
 
 
 def complete(config: ConfigDict) -> ConfigDict:

@@ -3,7 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jax
 import numpy as np
@@ -11,13 +11,13 @@ from jaxtyping import Float
 
 from pesn_jax.explain.nodes import key_nodes
 from pesn_jax.explain.predictions import Prediction
-from pesn_jax.fast.inference import node_probabilities, text_probabilities
+from pesn_jax.fast.inference import node_probabilities, text_probabilities, with_encoder_vectors
 from pesn_jax.nn.network import Network, Params
 from pesn_jax.priors.sources import Source
-from pesn_jax.priors.tree_arrays import Encoder
+from pesn_jax.priors.tree_arrays import Featuriser
 from pesn_jax.syntax.documents import Document, parse_texts
 from pesn_jax.syntax.parser import Parser
-from pesn_jax.syntax.trees import Tree
+from pesn_jax.syntax.trees import Tree, as_trees
 from phrasewise_core.encoders.pieces import Pieces
 from phrasewise_core.io import storage
 from phrasewise_core.io.files import PathLike
@@ -27,6 +27,9 @@ from phrasewise_core.pretrain.named_resources import Credit
 from phrasewise_core.resources.lexicon import Lexicon
 from phrasewise_core.resources.vectors import Vectors
 from phrasewise_core.text import ragged
+
+if TYPE_CHECKING:
+    from pesn_jax.nn.padded_trees import PaddedTree
 
 KIND = "pesn"
 
@@ -39,7 +42,7 @@ class Model(BaseModel):
       labels: The names of its classes.
       network: The architecture.
       params: The weights, with a leading axis for the members of an ensemble.
-      encoder: Turns trees into the network's arrays, with each node's priors.
+      featuriser: Turns trees into the network's arrays, with each node's priors.
       parser: Turns text into trees. Without one the model takes only trees.
       oracle: Whether its priors come from gold labels, so that its scores are an upper bound and no result.
       resources: The lexicons and vectors that it embeds, with their terms.
@@ -48,7 +51,7 @@ class Model(BaseModel):
     labels: tuple[str, ...]
     network: Network
     params: Params
-    encoder: Encoder
+    featuriser: Featuriser
     parser: Parser | None
     oracle: bool
     resources: tuple[Credit, ...]
@@ -58,12 +61,28 @@ class Model(BaseModel):
 
     def predict_trees(self, trees: Tree | str | Iterable[Tree | str]) -> list[Any]:
         """One result for each tree or bracketed string, keeping its brackets."""
-        given = [trees] if isinstance(trees, Tree | str) else trees
-        batches = stream_trees(self, (Tree.parse(tree) if isinstance(tree, str) else tree for tree in given))
-        return list(itertools.chain.from_iterable(batches))
+        return list(itertools.chain.from_iterable(stream_trees(self, as_trees(trees))))
+
+    def pad_trees(self, trees: Tree | str | Iterable[Tree | str], nodes: int = 0) -> "PaddedTree":
+        """Makes the arrays that `apply`, `loss` and `train_step` take with this model's `network` and `params`.
+
+        Args:
+          trees: Trees, or their bracketed strings.
+          nodes: The size to pad to, or 0 for that of the largest tree.
+
+        Returns:
+          The trees along a leading axis, with the model's word features and priors. A pretrained encoder's vectors
+          are among the features, so a loop of your own leaves that encoder as it is.
+        """
+        from pesn_jax.nn.padded_trees import pad_forest  # It imports Optax, which a prediction does without.
+
+        forest = self.featuriser.encode(list(as_trees(trees)))
+        if self.network.transformer:
+            forest = with_encoder_vectors(self.network, self.params, forest)
+        return pad_forest(forest, nodes)
 
     def _analyse(self, documents: Sequence[Document], explain: bool = True) -> Batch:
-        forest = self.encoder.encode([tree for document in documents for tree in document.trees])
+        forest = self.featuriser.encode([tree for document in documents for tree in document.trees])
         nodes = node_probabilities(self.network, self.params, forest)
         counts = np.array([len(document.trees) for document in documents])
         overall = text_probabilities(forest, nodes, counts, self.labels)
@@ -87,31 +106,31 @@ class Model(BaseModel):
 
     def _without_priors(self, tree: Tree, nodes: Sequence[int]) -> Float[np.ndarray, "removed nodes classes"]:
         """The tree's probabilities with the prior of each of `nodes` taken away in turn."""
-        forest = self.encoder.encode([tree] * len(nodes))
+        forest = self.featuriser.encode([tree] * len(nodes))
         forest.priors[forest.roots + nodes] = 0
         return node_probabilities(self.network, self.params, forest).reshape(len(nodes), len(tree.labels), -1)
 
     def save(self, folder: PathLike) -> None:
         """Writes a self-contained model folder."""
-        parts = {"network": {"params": self.params, "vocabulary": storage.pack_strings(self.encoder.vocabulary)}}
+        parts = {"network": {"params": self.params, "vocabulary": storage.pack_strings(self.featuriser.vocabulary)}}
         listed: dict[str, list[dict[str, Any]]] = {"word_sources": [], "prior_sources": []}
         for role, entries in listed.items():
-            for source in getattr(self.encoder, role):
+            for source in getattr(self.featuriser, role):
                 # The first word vectors go under the name at which other runs look for them.
                 name = "vectors" if source.encoding == "vectors" and "vectors" not in parts else f"source{len(parts)}"
                 parts[name] = source.table.to_arrays()
                 entries.append({"part": name, "encoding": source.encoding, "gain": source.gain})
         if self.parser:
             parts["parser"] = self.parser.to_arrays()
-        if self.encoder.pieces:
-            parts["tokenizer"] = {"json": self.encoder.pieces.to_array()}
+        if self.featuriser.pieces:
+            parts["tokenizer"] = {"json": self.featuriser.pieces.to_array()}
         description = {
             "labels": self.labels,
             "language": self.language,
             "oracle": self.oracle,
             "resources": [credit._asdict() for credit in self.resources],
             "network": dataclasses.asdict(self.network),
-            "lower_case": self.encoder.lower_case,
+            "lower_case": self.featuriser.lower_case,
         }
         storage.save(folder, KIND, description | listed, parts)
 
@@ -148,7 +167,7 @@ def load(model: PathLike | None = None) -> Model:
         tuple(manifest["labels"]),
         Network(**manifest["network"]),
         jax.device_put(jax.tree.map(np.float32, parts["network"]["params"])),
-        Encoder(vocabulary, manifest["lower_case"], sources("word_sources"), sources("prior_sources"), pieces),
+        Featuriser(vocabulary, manifest["lower_case"], sources("word_sources"), sources("prior_sources"), pieces),
         Parser.from_arrays(parts["parser"]) if "parser" in parts else None,
         manifest["oracle"],
         tuple(Credit(**credit) for credit in manifest["resources"]),

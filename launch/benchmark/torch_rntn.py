@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from pesn_jax.priors.tree_arrays import Encoder, heights
+from pesn_jax.priors.tree_arrays import Featuriser, heights
 from pesn_jax.syntax.trees import Tree
 from phrasewise_core.text import ragged
 
@@ -14,11 +14,11 @@ class Trainer:
     """Trains the RNTN of configs/pesn/rntn.py, with PyTorch's own AdaGrad."""
 
     def __init__(self, trees: list[Tree]) -> None:
-        encoder = Encoder((), lower_case=False).grown(trees)
-        self.forest = encoder.encode(trees)
+        featuriser = Featuriser((), lower_case=False).grown(trees)
+        self.forest = featuriser.encode(trees)
         self.heights = heights(self.forest.lengths)
         self.device = "cuda" if torch.cuda.is_available() else "cpu"
-        self.words = torch.nn.Embedding(len(encoder.vocabulary) + 1, _SIZE, device=self.device)
+        self.words = torch.nn.Embedding(len(featuriser.vocabulary) + 1, _SIZE, device=self.device)
         self.tensor = torch.nn.Parameter(0.005 * torch.randn(2 * _SIZE, 2 * _SIZE * _SIZE, device=self.device))
         self.linear = torch.nn.Linear(2 * _SIZE, _SIZE, device=self.device)
         self.classifier = torch.nn.Linear(_SIZE, 5, device=self.device)

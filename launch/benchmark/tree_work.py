@@ -9,6 +9,7 @@ from typing import Any
 from launch.benchmark.timing import Timing, repeat
 from pesn_jax import Tree, get_config, load, read_trees
 from phrasewise_core.data import catalogue
+from phrasewise_core.nn import devices
 
 
 def _test_trees() -> list[Tree]:
@@ -23,20 +24,19 @@ def epoch_flops(trees: list[Tree], size: int = 25) -> float:
 def _epoch(changes: dict[str, Any], copies: int = 1) -> Timing:
     """Times epochs of rntn.py with these changes, on as many copies of the training split. Packing is included."""
     from pesn_jax.train.experiment import prepare
-    from pesn_jax.train.run import make_settings, make_trainer, stack
+    from pesn_jax.train.step import Trainer
 
     config = get_config("rntn", {"parser": "", **changes})
     experiment = prepare(config)
-    trees, trainer = experiment.splits["train"].trees * copies, make_trainer(experiment.model.network, [config])
-    forest = experiment.model.encoder.encode(trees)
-    settings = make_settings(config)
-    state = stack([trainer.start(params) for params in experiment.first_params(settings.seed.tolist())])
+    trees, trainer = experiment.splits["train"].trees * copies, Trainer.of(experiment.model.network, [config])
+    forest = experiment.model.featuriser.encode(trees)
+    state, hyper = trainer.start(config, {})
 
     def epoch(number: int) -> None:
         nonlocal state
-        state, _ = trainer.epoch(state, settings, forest, number)
+        state, _ = trainer.epoch(state, hyper, forest, number)
 
-    times = 5 if config.members == copies == 1 else 1
+    times = 1 if config.members * copies > 1 and devices.on_cpu() else 5
     return repeat(epoch, times, len(trees) * config.members, epoch_flops(trees) * config.members)
 
 

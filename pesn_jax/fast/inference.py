@@ -1,5 +1,6 @@
 """Probabilities for every node of a forest, and for whole texts."""
 
+import dataclasses
 import functools
 from collections.abc import Sequence
 from operator import itemgetter
@@ -11,7 +12,9 @@ from jaxtyping import Array, Float, Int
 from pesn_jax.fast.schedule import Packed, Shape, pack
 from pesn_jax.fast.tree_loop import packed_logits
 from pesn_jax.nn.network import Network, Params
+from pesn_jax.nn.piece_windows import read_leaves
 from pesn_jax.priors.tree_arrays import Forest
+from phrasewise_core.errors import UserError
 from phrasewise_core.text import labels, ragged
 
 _FEW, _MANY = Shape(leaves=64, steps=64, slots=4), Shape(leaves=2560, steps=48, slots=64, piece_rows=56)
@@ -33,10 +36,10 @@ def node_probabilities(network: Network, members: Params, forest: Forest) -> Flo
     Returns:
       Each node's class probabilities, averaged over the members.
     """
-    found = np.zeros((len(forest.lengths), network.classes))
+    probabilities = np.zeros((len(forest.lengths), network.classes))
     words = (forest.sizes + 1) // 2
     if not len(words):
-        return found
+        return probabilities
     few = words.sum() <= _FEW.leaves
     batch_of_tree = ragged.starts(words) // (_FEW.leaves if few else _MANY.leaves - words.max())
     batches, shape = batch_of_tree[-1] + 1, _FEW if few else _MANY
@@ -45,8 +48,26 @@ def node_probabilities(network: Network, members: Params, forest: Forest) -> Flo
     for nodes, result in zip(packed.nodes, pending, strict=True):
         logits = np.asarray(result)[:, :, nodes >= 0].astype(np.float64)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-        found[nodes[nodes >= 0]] = (odds / odds.sum(axis=1, keepdims=True)).mean(axis=0).T
-    return found
+        probabilities[nodes[nodes >= 0]] = (odds / odds.sum(axis=1, keepdims=True)).mean(axis=0).T
+    return probabilities
+
+
+def with_encoder_vectors(network: Network, members: Params, forest: Forest) -> Forest:
+    """The forest with each leaf as a word of its own, whose features end in the pretrained encoder's vector for it."""
+    if network.transformer is None or len(members["words"]) > 1:
+        raise UserError("Each member has an encoder of its own. Keep one member's params to make arrays for it.")
+    trees = np.arange(len(forest.sizes))
+    batches = pack(forest, trees, trees, len(trees), _FEW, network.transformer)
+    read = functools.partial(read_leaves, network.transformer, jax.tree.map(itemgetter(0), members["encoder"]))
+    vectors = np.asarray(jax.lax.map(read, batches.windows))[batches.nodes[:, : batches.words.shape[1]] >= 0]
+    is_leaf = forest.lengths == 1
+    words = forest.words[is_leaf]
+    return dataclasses.replace(
+        forest,
+        words=(np.cumsum(is_leaf) - 1) * is_leaf,
+        word_rows=forest.word_rows[words],
+        word_features=np.concatenate([forest.word_features[words], vectors], axis=1),
+    )
 
 
 def text_probabilities(

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from pesn_jax.fast.windows import Windows, pack_windows, row_width
+from pesn_jax.nn.piece_windows import PieceWindows, pack_windows, row_width
 from pesn_jax.priors.tree_arrays import Forest
 from phrasewise_core.encoders.transformer import Architecture
 from phrasewise_core.text import ragged
@@ -45,7 +45,7 @@ class Packed(NamedTuple):
     labels: Int[Any, "*batches rows"]
     nodes: Int[Any, "*batches rows"]
     step_count: Int[Any, "*batches"]
-    windows: Windows | None = None
+    windows: PieceWindows | None = None
 
 
 def training_shape(forest: Forest, batch_size: int, slots: int, transformer: Architecture | None = None) -> Shape:

@@ -15,7 +15,7 @@ from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 from pesn_jax.fast.node_derivatives import composition, each_node, merging
 from pesn_jax.fast.schedule import BLOCK_STEPS, Packed
 from pesn_jax.nn.network import Network, Params
-from phrasewise_core.encoders.transformer import Transformer
+from pesn_jax.nn.piece_windows import read_leaves
 
 
 class Dropout(NamedTuple):
@@ -187,10 +187,7 @@ def packed_logits(
         rows = jnp.where(_kept(unknown_key, batch.nodes[:count], dropout.unknown, 1)[:, 0], rows, 0)
     columns = [_rows(params["words"].reshape(-1, network.word_size), rows), batch.features]
     if network.transformer and batch.windows:
-        pieces, positions, firsts = batch.windows
-        reader = Transformer(network.transformer, bfloat16)
-        read: Any = reader.apply({"params": params["encoder"]}, pieces, positions, method="read_packed")
-        columns.append(_rows(read.reshape(pieces.size, -1), firsts))
+        columns.append(read_leaves(network.transformer, params["encoder"], batch.windows, bfloat16))
     words = jnp.concatenate(columns, axis=1)
     if dropout is not None:
         words *= _kept(word_key, batch.nodes[:count], dropout.word, words.shape[1]) / (1 - dropout.word)

@@ -39,7 +39,7 @@ class Network:
       composer_options: Keyword arguments for a composer that is given by name.
       merge_options: The same for the merge.
       transformer: The sizes of a pretrained encoder, whose vector for a word follows the word's other numbers.
-        Training sets it from `encoder.name`. `apply` does not run it: pass its vectors as features there.
+        Training sets it from `encoder.name`. `apply` takes its vectors as features, from the model's `pad_trees`.
     """
 
     vocabulary_size: int
@@ -82,6 +82,11 @@ class Network:
     def merges(self) -> bool:
         """Whether the network uses priors at all."""
         return self.merge != "none"
+
+    @property
+    def fixed_size(self) -> int:
+        """The numbers that follow a word's learned ones: its features, and then an encoder's vector."""
+        return self.feature_size + (self.transformer.size if self.transformer else 0)
 
     def compose(self, params: Params, method: str, *inputs: Array) -> Any:
         """Calls the composer's method of this name, such as `leaf`, with the weights in `params`."""
@@ -129,8 +134,7 @@ def init(network: Network, key: PRNGKeyArray) -> Params:
     word_key, composer_key, merge_key, classifier_key = jax.random.split(key, 4)
 
     def touch_all(composer: Composer) -> Array:
-        context_size = network.transformer.size if network.transformer else 0
-        leaf = composer.leaf(jnp.zeros(network.word_size + network.feature_size + context_size))
+        leaf = composer.leaf(jnp.zeros(network.word_size + network.fixed_size))
         return composer.carry(composer(leaf, leaf), leaf[: network.size])
 
     params = {

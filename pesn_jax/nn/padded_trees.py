@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import jax
 import jax.numpy as jnp
@@ -12,8 +12,8 @@ from jaxtyping import Array, ArrayLike, Float, Int
 
 from pesn_jax.nn.network import Network, Params
 from pesn_jax.priors.sources import BINS, Source
-from pesn_jax.priors.tree_arrays import Encoder, Forest
-from pesn_jax.syntax.trees import UNLABELLED, Tree
+from pesn_jax.priors.tree_arrays import Featuriser, Forest
+from pesn_jax.syntax.trees import UNLABELLED, Tree, as_trees
 from phrasewise_core.errors import UserError
 from phrasewise_core.resources.lexicon import Entry, Lexicon
 from phrasewise_core.text import ragged
@@ -37,8 +37,11 @@ class PaddedTree(NamedTuple):
     labels: Int[ArrayLike, "*trees nodes"]
 
 
-def pad_forest(forest: Forest, nodes: int) -> PaddedTree:
-    """Stacks the trees of a forest, each padded to `nodes`."""
+def pad_forest(forest: Forest, nodes: int = 0) -> PaddedTree:
+    """Stacks the trees of a forest, each padded to `nodes` or, for 0, to the size of the largest."""
+    if 0 < nodes < (largest := int(forest.sizes.max(initial=1))):
+        raise UserError(f"A tree has {largest} nodes, more than nodes={nodes}. Raise it, or leave it out.")
+    nodes = nodes or largest
     place = ragged.owners(forest.sizes), ragged.positions(forest.sizes)
 
     def spread(values: np.ndarray, fill: int = 0) -> np.ndarray:
@@ -61,7 +64,7 @@ def pad_forest(forest: Forest, nodes: int) -> PaddedTree:
 def pad_trees(
     trees: Sequence[Tree | str], vocabulary: Sequence[str], priors: Mapping[str, float] | None = None, nodes: int = 0
 ) -> PaddedTree:
-    """Makes the arrays that `apply`, `loss` and `train_step` take.
+    """Makes the arrays that `apply`, `loss` and `train_step` take. A trained model has its own `pad_trees`.
 
     Args:
       trees: Trees, or their bracketed strings.
@@ -72,13 +75,36 @@ def pad_trees(
     Returns:
       The trees, along a leading axis.
     """
-    parsed = [Tree.parse(tree) if isinstance(tree, str) else tree for tree in trees]
-    largest = max((len(tree.labels) for tree in parsed), default=1)
-    if 0 < nodes < largest:
-        raise UserError(f"A tree has {largest} nodes, more than nodes={nodes}. Raise it, or leave it out.")
     lexicon = Lexicon.from_entries([Entry(*entry) for entry in priors.items()], "treebank") if priors else None
-    encoder = Encoder(vocabulary, lower_case=False, prior_sources=[Source("binned", lexicon)] if lexicon else [])
-    return pad_forest(encoder.encode(parsed), nodes or largest)
+    featuriser = Featuriser(vocabulary, lower_case=False, prior_sources=[Source("binned", lexicon)] if lexicon else [])
+    return pad_forest(featuriser.encode(list(as_trees(trees))), nodes)
+
+
+@jax.custom_batching.custom_vmap
+def _extremes(words: Int[Array, "..."]) -> Int[Array, "2"]:
+    """The least and the greatest id. Under `vmap` they are those of the whole batch, so one check serves it."""
+    return jnp.stack([words.min(), words.max()])
+
+
+_extremes.def_vmap(lambda size, batched, words: (_extremes(words), False))
+
+
+def _checked_words(words: Int[ArrayLike, "nodes"], rows: int) -> Int[Array, "nodes"]:
+    """The ids, if all lie in a table of `rows`. For any other, JAX would silently read another word's row."""
+
+    def refuse(extremes: Int[Array, "2"]) -> NoReturn:
+        raise UserError(
+            f"The word ids run from {extremes[0]} to {extremes[1]}, but the word table has {rows} rows. "
+            "A Network's vocabulary_size is len(vocabulary) + 1, since row 0 is the unknown word."
+        )
+
+    ids = jnp.asarray(words)
+    extremes = _extremes(ids)
+    outside = (extremes[0] < 0) | (extremes[1] >= rows)
+    if not isinstance(outside, jax.core.Tracer):
+        return refuse(extremes) if outside else ids
+    zero = jnp.zeros((), ids.dtype)
+    return ids + jax.lax.cond(outside, lambda: jax.pure_callback(refuse, zero, extremes), lambda: zero)
 
 
 def apply(network: Network, params: Params, tree: PaddedTree) -> Float[Array, "nodes classes"]:
@@ -86,13 +112,27 @@ def apply(network: Network, params: Params, tree: PaddedTree) -> Float[Array, "n
 
     Args:
       network: The shape of the model.
-      params: Its parameters, as `init` makes them.
+      params: Its parameters, from `init` or from a trained model. A model's have a leading axis of members.
       tree: One tree from `pad_trees`.
 
     Returns:
-      The logits of every node. Those of padding mean nothing.
+      The logits of every node. Those of padding mean nothing. An ensemble's are the logarithms of its members' mean
+      probabilities.
+
+    Raises:
+      UserError: If the tree was made for another network. Under `jit`, JAX wraps the error for a word id in its own.
     """
-    words = jnp.concatenate([jnp.asarray(params["words"])[tree.words], tree.features], axis=1)
+    if np.ndim(params["words"]) == 3:
+        members = jax.nn.log_softmax(jax.vmap(lambda member: apply(network, member, tree))(params))
+        return jax.nn.logsumexp(members, axis=0, b=1 / len(members))
+    features, priors = np.shape(tree.features)[-1], np.shape(tree.priors)[-1]
+    if features != network.fixed_size or (network.merges and priors != network.prior_size):
+        raise UserError(
+            f"The tree has {features} features for a word and {priors} for a prior, but the network takes "
+            f"{network.fixed_size} and {network.prior_size}. For a trained model, use model.pad_trees."
+        )
+    table = jnp.asarray(params["words"])
+    words = jnp.concatenate([table[_checked_words(tree.words, len(table))], tree.features], axis=1)
     leaves = jax.vmap(lambda word: network.compose(params, "leaf", word))(words)
 
     def visit(passed: Float[Array, "nodes state"], node: tuple[Array, ...]) -> tuple[Array, Array]:
@@ -127,7 +167,7 @@ def train_step(
 
     Args:
       network: The shape of the model.
-      optimiser: Any Optax optimiser.
+      optimiser: Any Optax optimiser, such as `optax.adam` or `optax.lbfgs`.
       params: The parameters before the step.
       state: The optimiser's state.
       trees: A batch from `pad_trees`.
@@ -135,8 +175,12 @@ def train_step(
     Returns:
       The new parameters, the optimiser's new state, and the loss before the step.
     """
-    value, gradients = jax.value_and_grad(
-        lambda params: jax.vmap(loss, (None, None, 0))(network, params, trees).mean()
-    )(params)
-    updates, state = optimiser.update(gradients, state, params)
+
+    def objective(params: Params) -> Float[Array, ""]:
+        return jax.vmap(loss, (None, None, 0))(network, params, trees).mean()
+
+    value, gradients = jax.value_and_grad(objective)(params)
+    updates, state = optax.with_extra_args_support(optimiser).update(
+        gradients, state, params, value=value, grad=gradients, value_fn=objective
+    )
     return optax.apply_updates(params, updates), state, value

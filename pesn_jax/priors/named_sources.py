@@ -14,9 +14,17 @@ from phrasewise_core.pretrain.run_inputs import RunInputs
 from phrasewise_core.resources.lexicon import Lexicon
 
 PAPER_LENGTHS = range(2, 4)  # The paper gives priors to bigrams and trigrams.
+# The config keys that name lexicons or vectors, with how their entries become numbers.
+SOURCE_KEYS: dict[str, Encoding] = {
+    "words.vectors": "vectors",
+    "words.lexicons": "scored",
+    "priors.binned": "binned",
+    "priors.scored": "scored",
+    "priors.vectors": "vectors",
+}
 
 
-class Loaded(NamedTuple):
+class NamedSource(NamedTuple):
     """A source with its credit. `own` says that it was made from the labels of the training trees alone."""
 
     source: Source
@@ -24,19 +32,19 @@ class Loaded(NamedTuple):
     own: bool = False
 
 
-def load_source(name: str, encoding: Encoding, min_count: int, inputs: RunInputs) -> Loaded:
+def load_source(name: str, encoding: Encoding, min_count: int, inputs: RunInputs) -> NamedSource:
     """Loads vectors or a lexicon. The lexicon `blank` knows no phrase, and so is a control for any other."""
     if encoding == "vectors":
         vectors, credit = named_resources.load_vectors(name, "treebank", inputs)
-        return Loaded(Source.of_vectors(vectors), credit)
+        return NamedSource(Source.of_vectors(vectors), credit)
     if name == "blank":
         empty = Lexicon.from_words([], np.zeros(0), np.zeros(0, np.int64))
-        return Loaded(Source(encoding, empty), Credit(name, value_hash(name), "It holds nothing."))
+        return NamedSource(Source(encoding, empty), Credit(name, value_hash(name), "It holds nothing."))
     lexicon, credit = named_resources.load_lexicon(name, "treebank", min_count, inputs)
-    return Loaded(Source(encoding, lexicon), credit)
+    return NamedSource(Source(encoding, lexicon), credit)
 
 
-def label_source(name: str, encoding: Encoding, splits: Mapping[str, tuple[Sequence[Tree], str]]) -> Loaded | None:
+def label_source(name: str, encoding: Encoding, splits: Mapping[str, tuple[Sequence[Tree], str]]) -> NamedSource | None:
     """Makes priors from people's labels of phrases, if `name` asks for that.
 
     Args:
@@ -52,4 +60,4 @@ def label_source(name: str, encoding: Encoding, splits: Mapping[str, tuple[Seque
     lexicon = treebank_lexicon([tree for trees, _ in used for tree in trees], lengths or PAPER_LENGTHS)
     digest = value_hash([name, [digest for _, digest in used]])
     credit = Credit(name, digest, "Those of the trees that it is read from.")
-    return Loaded(Source(encoding, lexicon), credit, own=base == "treebank")
+    return NamedSource(Source(encoding, lexicon), credit, own=base == "treebank")

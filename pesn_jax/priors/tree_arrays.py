@@ -1,4 +1,4 @@
-"""Trees as flat arrays, and the encoder that makes them."""
+"""Trees as flat arrays, and the featuriser that makes them."""
 
 import dataclasses
 import functools
@@ -82,7 +82,7 @@ def node_field(trees: Sequence[Tree], name: str) -> Int[np.ndarray, "nodes"]:
 
 
 @dataclasses.dataclass(frozen=True)
-class Encoder:
+class Featuriser:
     """Turns trees into a `Forest`: looks up their words and the priors of their phrases.
 
     Attributes:
@@ -99,7 +99,7 @@ class Encoder:
     prior_sources: Sequence[Source] = ()
     pieces: Pieces | None = None
 
-    def grown(self, trees: Sequence[Tree]) -> "Encoder":
+    def grown(self, trees: Sequence[Tree]) -> "Featuriser":
         """A copy whose vocabulary also has every word of `trees`."""
         words = dict.fromkeys(word for tree in trees for word in tree.words)
         spellings = map(normalise, words) if self.lower_case else words

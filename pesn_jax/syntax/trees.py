@@ -175,6 +175,12 @@ class _Reader:
         return Tree.from_spans(unescape_word(" ".join(spelled)).split(" "), spans, spelled)
 
 
+def as_trees(trees: Tree | str | Iterable[Tree | str]) -> Iterator[Tree]:
+    """One tree or many, each a `Tree` or a bracketed string."""
+    given = [trees] if isinstance(trees, Tree | str) else trees
+    return (Tree.parse(tree) if isinstance(tree, str) else tree for tree in given)
+
+
 def parse_trees(lines: Iterable[tuple[int, str]], name: str) -> Iterator[tuple[int, Tree]]:
     """Reads bracketed trees from a stream, in the forms that `read_trees` describes.
 

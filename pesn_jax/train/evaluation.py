@@ -7,7 +7,7 @@ import numpy as np
 from jaxtyping import Float
 
 from pesn_jax.fast.inference import text_probabilities
-from pesn_jax.priors.tree_arrays import Encoder, Forest, heights, node_field
+from pesn_jax.priors.tree_arrays import Featuriser, Forest, heights, node_field
 from pesn_jax.syntax.trees import UNLABELLED, Tree
 from pesn_jax.train.splits import Split
 from phrasewise_core.errors import UserError
@@ -90,4 +90,4 @@ def compare_trees(split: Split, predicted: Sequence[tuple[int, Tree]], name: str
         if any(theirs == UNLABELLED != ours for ours, theirs in zip(gold.labels, guess.labels, strict=True)):
             raise UserError(f"{name}, line {line}: a node has no label. Label every node from 0 to 4.")
     guesses = node_field([tree for _, tree in predicted], "labels")
-    return measure(split, Encoder(()).encode(split.trees), np.eye(len(labels.FIVE))[guesses], labels.FIVE)[0]
+    return measure(split, Featuriser(()).encode(split.trees), np.eye(len(labels.FIVE))[guesses], labels.FIVE)[0]

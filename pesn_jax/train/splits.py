@@ -4,7 +4,7 @@ import dataclasses
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -48,9 +48,9 @@ class Split:
     def labelled(self, forest: Forest, classes: Sequence[str]) -> Forest:
         """The forest of these trees with class numbers as its labels. A text's label goes to each sentence's root."""
         if self.text_labels is not None:
-            found = np.full(len(forest.labels), UNLABELLED)
-            found[forest.roots] = self.text_labels[ragged.owners(self.sentence_counts)]
-            return dataclasses.replace(forest, labels=found)
+            nodes = np.full(len(forest.labels), UNLABELLED)
+            nodes[forest.roots] = self.text_labels[ragged.owners(self.sentence_counts)]
+            return dataclasses.replace(forest, labels=nodes)
         numbers = [labels.class_number(name, classes) for name in labels.FIVE]
         if None in numbers:
             raise UserError(
@@ -86,7 +86,7 @@ def read_labelled(name: str, options: TableOptions) -> Raw:
     return trees
 
 
-def make_split(raw: Raw, classes: Sequence[str], parser: Parser | None, respell: Callable[[str], str] = str) -> Split:
+def make_split(raw: Raw, classes: Sequence[str], parser: Parser | None) -> Split:
     """Makes a split of trees as they are, or parses the rows of a table whose labels are among `classes`."""
     if isinstance(raw, list):
         return Split(
@@ -98,7 +98,7 @@ def make_split(raw: Raw, classes: Sequence[str], parser: Parser | None, respell:
             Counter(),
         )
     raw = raw.within(classes)
-    chunks = ragged.batches(map(respell, raw.texts), 200_000, len)
+    chunks = ragged.text_batches(raw.texts, 200_000)
     documents = [document for chunk in track(chunks, "Parsing") for document in parse_texts(parser, chunk)]
     trees = [tree for document in documents for tree in document.trees]
     return Split(
@@ -117,7 +117,6 @@ def load_splits(
     class_count: int,
     dev_share: float,
     parser: Parser | None,
-    respell: Callable[[str], str] = str,
 ) -> tuple[tuple[str, ...], dict[str, Split]]:
     """Reads a run's data. Training loses the texts that dev or test also has.
 
@@ -127,7 +126,6 @@ def load_splits(
       class_count: 2, 3 or 5 standard classes, or 0 for those in the data.
       dev_share: The share of the training data that is held out if there is no dev split.
       parser: Makes the trees of a table's texts.
-      respell: Is applied to each text before it is parsed.
 
     Returns:
       The classes, and the splits by name.
@@ -136,7 +134,7 @@ def load_splits(
     train = raw.pop("train")
     if isinstance(train, list):
         classes = labels.STANDARD[class_count or 5]
-        held = {tree.words for found in raw.values() if isinstance(found, list) for tree in found}
+        held = {tree.words for rows in raw.values() if isinstance(rows, list) for tree in rows}
         if (unseen := [tree for tree in train if tree.words not in held]) and len(unseen) < len(train):
             log.info(f"{names['train']}: skipped {len(train) - len(unseen)} trees that are also in dev or test.")
             train = unseen
@@ -152,9 +150,7 @@ def load_splits(
         raw["train"] = train
     else:
         classes = labels.choose_classes(train.labels, class_count)
-        tables = {split: found for split, found in raw.items() if isinstance(found, Examples)}
+        tables = {split: rows for split, rows in raw.items() if isinstance(rows, Examples)}
         share = 0 if "dev" in raw else dev_share
         raw = {**raw, **datasets.split_examples(train, tables, classes, share)}
-    return classes, {
-        split: make_split(raw[split], classes, parser, respell) for split in datasets.SPLITS if split in raw
-    }
+    return classes, {split: make_split(raw[split], classes, parser) for split in datasets.SPLITS if split in raw}

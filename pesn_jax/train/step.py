@@ -11,24 +11,27 @@ import numpy as np
 import optax
 from jax.sharding import Mesh, PartitionSpec
 from jaxtyping import Array, Float, Int
+from ml_collections import ConfigDict
 
 from pesn_jax.fast.schedule import Packed, pack, training_shape
 from pesn_jax.fast.tree_loop import Dropout, packed_logits
-from pesn_jax.nn.network import Network, Params
+from pesn_jax.nn.network import Network, Params, init
 from pesn_jax.nn.optimisers import OPTIMISERS
 from pesn_jax.nn.padded_trees import cross_entropy
 from pesn_jax.priors.tree_arrays import Forest
-from pesn_jax.train import active_rows
+from pesn_jax.train.idle_rows import catch_up
 from phrasewise_core.encoders.transformer import frozen_names
 from phrasewise_core.io.console import track
-from phrasewise_core.nn import devices
+from phrasewise_core.io.overlap import overlapped
+from phrasewise_core.nn import active_rows, devices
 from phrasewise_core.text import ragged
 
 _CHUNK = 32  # Batches to a call: the host packs the next ones while the device trains on these.
+_ACCELERATOR_CHUNK, _PACKERS = 8, 8  # An accelerator outruns one host thread, so several pack small chunks for it.
 _WARM_UP = 100  # Steps over which an encoder's learning rate rises, while the layers above it are still random.
 
 
-class Settings(NamedTuple):
+class Hyperparameters(NamedTuple):
     """What stays fixed through a run, but may differ between members trained at once.
 
     `penalties` has λ for each part of the parameters, and `frozen` the weights of an encoder that are not trained.
@@ -37,16 +40,14 @@ class Settings(NamedTuple):
     seed: Any
     learning_rate: Any
     tensor_rate: Any
-    dropout: Any
-    word_dropout: Any
-    unknown_rate: Any
-    root_weight: Any
-    penalties: dict[str, Any]
     encoder_rate: Any
+    root_weight: Any
+    dropout: dict[str, Any]
+    penalties: dict[str, Any]
     frozen: Params
 
 
-class State(NamedTuple):
+class TrainState(NamedTuple):
     """What training changes. `average` is the moving average of `params`, or empty if none is kept."""
 
     params: Params
@@ -56,7 +57,7 @@ class State(NamedTuple):
 
 
 def with_frozen(params: Params, frozen: Params) -> Params:
-    """Undoes `Trainer.split`."""
+    """All parameters, from those that train and the frozen ones of an encoder."""
     return params | {"encoder": params["encoder"] | frozen} if frozen else params
 
 
@@ -76,7 +77,7 @@ class Chunk(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Trainer:
-    """Everything that decides the compiled program. States and settings have a leading axis of members.
+    """Everything that decides the compiled program. States and hyperparameters have a leading axis of members.
 
     Attributes:
       network: The shape of the model.
@@ -89,7 +90,6 @@ class Trainer:
       vectorise: Whether members train under `vmap`, or one after another.
       for_accelerator: Whether to loop a fixed number of times and to update the whole word table at each step.
       mesh: The devices over which each batch is split.
-      frozen_layers: How many of an encoder's lowest layers stay as they are. Its two tables always do.
       bfloat16: Whether an encoder's products are rounded to bfloat16 in training.
     """
 
@@ -103,39 +103,72 @@ class Trainer:
     vectorise: bool
     for_accelerator: bool
     mesh: Mesh
-    frozen_layers: int = 0
-    bfloat16: bool = False
+    bfloat16: bool
+
+    @classmethod
+    def of(cls, network: Network, configs: Sequence[ConfigDict]) -> "Trainer":
+        """The trainer that serves all of `configs`, which differ only in their hyperparameters, on this platform."""
+        config, on_cpu = configs[0], devices.on_cpu()
+        return cls(
+            network=network,
+            optimiser=config.optimiser.name,
+            clip=config.optimiser.clip,
+            averaging=config.optimiser.averaging,
+            uses_dropout=any(any(each.dropout.values()) for each in configs),
+            batch_size=config.batch_size,
+            slots=config.slots or (16 if on_cpu else 32),
+            vectorise=config.vectorise == "vmap" or (config.vectorise == "auto" and not on_cpu),
+            for_accelerator=not on_cpu,
+            mesh=devices.data_mesh(config.data_parallel),
+            bfloat16=config.encoder.bfloat16,
+        )
 
     @property
     def chunk_size(self) -> int:
         """Batches to a call. With an encoder each goes alone, so that a long one pads no other."""
-        return 1 if self.network.transformer else _CHUNK
+        return 1 if self.network.transformer else _ACCELERATOR_CHUNK if self.for_accelerator else _CHUNK
 
-    def split(self, params: Params) -> tuple[Params, Params]:
-        """Parts one member's parameters into those that train, and an encoder's frozen ones."""
-        if not self.network.transformer:
-            return params, {}
-        trained = dict(params["encoder"])
-        frozen = {name: trained.pop(name) for name in frozen_names(params["encoder"], self.frozen_layers)}
-        return params | {"encoder": trained}, frozen
+    def start(self, config: ConfigDict, trained: Params) -> tuple[TrainState, Hyperparameters]:
+        """The first state of a run's members, each of which has a seed of its own, and their hyperparameters.
 
-    def start(self, params: Params) -> State:
-        """The first state of one member. The word table is flat, which updates about twice as fast."""
-        params = jax.tree.map(jnp.float32, params | {"words": params["words"].reshape(-1)})
-        return State(params, params if self.averaging else {}, OPTIMISERS[self.optimiser]().init(params), jnp.int32(0))
+        Args:
+          config: The run's config.
+          trained: The parameters that start from trained values, if any do. Their members are taken in turn.
+        """
+
+        def member(number: int) -> tuple[TrainState, Hyperparameters]:
+            seed = np.random.SeedSequence([config.seed, number]).generate_state(1)[0]
+            params = jax.tree.map(lambda array: array[number % len(array)], trained)
+            if "words" not in params:
+                params = jax.jit(init)(self.network, jax.random.key(seed)) | params
+            # A flat word table updates about twice as fast.
+            params = jax.tree.map(np.float32, params | {"words": params["words"].reshape(-1)})
+            names = frozen_names(params["encoder"], config.encoder.frozen_layers) if self.network.transformer else []
+            frozen = {name: params["encoder"].pop(name) for name in names}
+            rates = {
+                "learning_rate": config.optimiser.learning_rate,
+                "tensor_rate": config.optimiser.tensor_rate,
+                "encoder_rate": config.encoder.learning_rate,
+                "root_weight": config.root_weight,
+                "dropout": config.dropout.to_dict(),
+                "penalties": config.penalty.to_dict(),
+            }
+            optimiser = OPTIMISERS[self.optimiser]().init(params)
+            state = TrainState(params, params if self.averaging else {}, optimiser, jnp.int32(0))
+            return state, Hyperparameters(seed=seed, frozen=frozen, **jax.tree.map(np.float32, rates))
+
+        return jax.tree.map(lambda *arrays: np.stack(arrays), *map(member, range(config.members)))
 
     def step(
-        self, state: State, settings: Settings, batch: Packed, trees: Float[Array, ""]
-    ) -> tuple[State, Float[Array, ""]]:
+        self, state: TrainState, hyper: Hyperparameters, batch: Packed, trees: Float[Array, ""]
+    ) -> tuple[TrainState, Float[Array, ""]]:
         """One update of one member on eq. 6, divided by the number of `trees` in the batch on all devices."""
-        key = jax.random.fold_in(jax.random.key(settings.seed), state.step)
-        dropout = (
-            Dropout(settings.dropout, settings.word_dropout, settings.unknown_rate, key) if self.uses_dropout else None
-        )
-        weights = jnp.where(batch.routes == batch.children.size, settings.root_weight, 1) / trees
+        key = jax.random.fold_in(jax.random.key(hyper.seed), state.step)
+        dropout = Dropout(**hyper.dropout, key=key) if self.uses_dropout else None
+        weights = jnp.where(batch.routes == batch.children.size, hyper.root_weight, 1) / trees
 
         def cost(params: Params) -> Float[Array, ""]:
-            logits = packed_logits(self.network, with_frozen(params, settings.frozen), batch, dropout, self.bfloat16)
+            logits = packed_logits(self.network, with_frozen(params, hyper.frozen), batch, dropout, self.bfloat16)
             return cross_entropy(logits, batch.labels) @ weights
 
         value, gradients = jax.value_and_grad(cost)(state.params)
@@ -143,20 +176,20 @@ class Trainer:
             value, gradients = jax.lax.psum((value, gradients), devices.DATA_AXIS)
         if self.clip:
             gradients, _ = optax.clip_by_global_norm(self.clip).update(gradients, optax.EmptyState())
-        return self.update(state, gradients, settings), value
+        return self.update(state, gradients, hyper), value
 
-    def update(self, state: State, gradients: Params, settings: Settings) -> State:
+    def update(self, state: TrainState, gradients: Params, hyper: Hyperparameters) -> TrainState:
         """Adds the penalties' gradients, and takes the optimiser's step."""
 
         def penalised(path: Any, gradient: Array, weight: Array) -> Array:
             exempt = path[0].key == "encoder" or "bias" in path[-1].key
-            return gradient if exempt else gradient + settings.penalties[path[0].key] * weight
+            return gradient if exempt else gradient + hyper.penalties[path[0].key] * weight
 
         def moved(path: Any, weight: Array, update: Array) -> Array:
             if path[0].key == "encoder":
-                return weight - settings.encoder_rate * jnp.minimum(1, (state.step + 1) / _WARM_UP) * update
+                return weight - hyper.encoder_rate * jnp.minimum(1, (state.step + 1) / _WARM_UP) * update
             is_tensor = (path[0].key, path[-1].key) == ("composer", "tensor")
-            return weight - settings.learning_rate * (settings.tensor_rate if is_tensor else 1) * update
+            return weight - hyper.learning_rate * (hyper.tensor_rate if is_tensor else 1) * update
 
         gradients = jax.tree.map_with_path(penalised, gradients, state.params)
         updates, optimiser = OPTIMISERS[self.optimiser]().update(gradients, state.optimiser)
@@ -164,7 +197,7 @@ class Trainer:
         # Early on the average is short, so that it soon forgets the random start.
         pace = jnp.maximum(1 - self.averaging, 5 / (state.step + 5)).astype(jnp.float32)
         average = optax.incremental_update(params, state.average, pace) if self.averaging else {}
-        return State(params, average, optimiser, state.step + 1)
+        return TrainState(params, average, optimiser, state.step + 1)
 
     def chunks(self, forest: Forest, seeds: Sequence[int], epoch: int) -> Iterator[Chunk]:
         """Shuffles the trees for each member's seed, and packs them a chunk at a time."""
@@ -172,7 +205,8 @@ class Trainer:
         shape = training_shape(forest, -(-self.batch_size // shares), self.slots, transformer)
         room = self._room_for_rows(forest)
         orders = np.stack([np.random.default_rng([seed, epoch]).permutation(count) for seed in seeds])
-        for first in range(0, count, size * self.batch_size):
+
+        def chunk(first: int) -> Chunk:
             trees = orders[:, first : first + size * self.batch_size]
             batch, place = np.divmod(np.arange(trees.shape[1]), self.batch_size)
             group = ((np.arange(len(seeds))[:, None] * shares + place % shares) * size + batch).ravel()
@@ -183,7 +217,10 @@ class Trainer:
             if room:
                 rows, words = active_rows.renumber(batches.words, self.network.vocabulary_size, room)
                 batches = batches._replace(words=words)
-            yield Chunk(batches, np.bincount(batch, minlength=size).astype(np.float32), rows)
+            return Chunk(batches, np.bincount(batch, minlength=size).astype(np.float32), rows)
+
+        firsts = range(0, count, size * self.batch_size)
+        return overlapped(chunk, firsts, _PACKERS) if self.for_accelerator else map(chunk, firsts)
 
     def _room_for_rows(self, forest: Forest) -> int:
         """Room for the distinct words of all but the rarest of chunks, or 0 if the whole table serves as well."""
@@ -195,67 +232,75 @@ class Trainer:
         )
 
     def epoch(
-        self, state: State, settings: Settings, forest: Forest, epoch: int
-    ) -> tuple[State, Float[np.ndarray, "members"]]:
+        self, state: TrainState, hyper: Hyperparameters, forest: Forest, epoch: int
+    ) -> tuple[TrainState, Float[np.ndarray, "members"]]:
         """Trains every member for one epoch.
 
         Args:
           state: The members' states. They are left as they are.
-          settings: The members' settings.
+          hyper: The members' hyperparameters.
           forest: The labelled training trees.
           epoch: Its number, which with a member's seed decides the order of the trees.
 
         Returns:
-          The new states, and each member's mean cost of a tree.
+          The new states, on the device, and each member's mean cost of a tree.
         """
-        if self.optimiser == "adagrad":  # CoreNLP forgets its sums of squares every epoch.
-            state = state._replace(optimiser=jax.tree.map(np.zeros_like, state.optimiser))
-        chunks = self.chunks(forest, settings.seed.tolist(), epoch)
-        # The state is donated, so it must not share memory with the caller's arrays.
-        state, settings = devices.place((devices.to_host(state), settings), self.mesh)
+        chunks = self.chunks(forest, hyper.seed.tolist(), epoch)
+        state, hyper = devices.place((state, hyper), self.mesh)
+        state = _begin_epoch(self, state)
         costs: list[Array] = []
         total = -(-len(forest.sizes) // (self.chunk_size * self.batch_size))
         for batches, trees, rows in track(chunks, f"Epoch {epoch}", total):
             jax.block_until_ready(costs[-2:-1])  # Keeps the host at most two chunks ahead.
             chunk = Chunk(devices.place(batches, self.mesh, 1), *devices.place((trees, rows), self.mesh))
-            state, cost = _train_chunk(self, state, settings, chunk)
+            state, cost = _train_chunk(self, state, hyper, chunk)
             costs.append(cost)
-        return devices.to_host(state), np.sum(devices.to_host(costs), axis=0) / len(forest.sizes)
+        return state, np.sum(devices.to_host(costs), axis=0) / len(forest.sizes)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _begin_epoch(trainer: Trainer, state: TrainState) -> TrainState:
+    """A copy that `_train_chunk` may overwrite. CoreNLP's AdaGrad forgets its sums of squares every epoch."""
+    if trainer.optimiser == "adagrad":
+        state = state._replace(optimiser=jax.tree.map(jnp.zeros_like, state.optimiser))
+    return jax.tree.map(jnp.copy, state)
 
 
 @functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
-def _train_chunk(trainer: Trainer, state: State, settings: Settings, chunk: Chunk) -> tuple[State, Array]:
+def _train_chunk(trainer: Trainer, state: TrainState, hyper: Hyperparameters, chunk: Chunk) -> tuple[TrainState, Array]:
     """Takes every member through a chunk. Returns the new state, and each member's summed cost."""
 
     def member(
-        state: State, settings: Settings, packed: Packed, rows: Array | None, trees: Array
-    ) -> tuple[State, Array]:
-        def body(number: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
+        state: TrainState, hyper: Hyperparameters, packed: Packed, rows: Array | None, trees: Array
+    ) -> tuple[TrainState, Array]:
+        def body(number: Array, carry: tuple[TrainState, Array]) -> tuple[TrainState, Array]:
             state, cost = trainer.step(
-                carry[0], settings, jax.tree.map(lambda array: array[number], packed), trees[number]
+                carry[0], hyper, jax.tree.map(lambda array: array[number], packed), trees[number]
             )
             return state, carry[1] + cost * trees[number]
 
         steps, width = jnp.sum(trees > 0), trainer.network.word_size
         if rows is None:
             return jax.lax.fori_loop(0, steps, body, (state, jnp.float32(0)))
-        trained, cost = jax.lax.fori_loop(0, steps, body, (active_rows.narrow(state, rows, width), jnp.float32(0)))
-        idle = active_rows.catch_up(state, functools.partial(trainer.update, settings=settings), steps)
-        return active_rows.widen(trained, idle, rows, width), cost
+        trained, cost = jax.lax.fori_loop(
+            0, steps, body, (active_rows.narrow(state, "words", rows, width), jnp.float32(0))
+        )
+        idle = catch_up(state, functools.partial(trainer.update, hyper=hyper), steps)
+        return active_rows.widen(trained, idle, "words", rows, width), cost
 
-    def device(state: State, settings: Settings, chunk: Chunk) -> tuple[State, Array]:
+    def device(state: TrainState, hyper: Hyperparameters, chunk: Chunk) -> tuple[TrainState, Array]:
         packed, trees, rows = chunk
         packed = jax.tree.map(lambda array: array[:, 0], packed)
         if trainer.for_accelerator:
             packed = packed._replace(step_count=None)
         if not trainer.vectorise:
             return jax.lax.map(
-                lambda each: member(each[0], each[1], each[2], each[3], trees), (state, settings, packed, rows)
+                lambda each: member(each[0], each[1], each[2], each[3], trees), (state, hyper, packed, rows)
             )
         # One step count for all members keeps the loop itself out of the vmap.
         packed = packed._replace(step_count=jax.tree.map(lambda count: count.max(axis=0), packed.step_count))
         axes = jax.tree.map(lambda _: 0, packed)._replace(step_count=None)
-        return jax.vmap(member, (0, 0, axes, 0, None))(state, settings, packed, rows, trees)
+        return jax.vmap(member, (0, 0, axes, 0, None))(state, hyper, packed, rows, trees)
 
     whole, split = PartitionSpec(), PartitionSpec(None, devices.DATA_AXIS)
     sharded = jax.shard_map(
@@ -265,4 +310,4 @@ def _train_chunk(trainer: Trainer, state: State, settings: Settings, chunk: Chun
         out_specs=whole,
         check_vma=False,
     )
-    return sharded(state, settings, chunk)
+    return sharded(state, hyper, chunk)

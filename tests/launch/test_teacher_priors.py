@@ -6,7 +6,7 @@ import pytest
 from launch import teacher_priors
 from pesn_jax import Tree
 from pesn_jax.priors.named_sources import load_source
-from pesn_jax.priors.tree_arrays import Encoder
+from pesn_jax.priors.tree_arrays import Featuriser
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
 from phrasewise_core.pretrain.run_inputs import RunInputs
@@ -19,7 +19,7 @@ def test_every_phrase_gets_its_prior_and_a_leak_is_refused(tmp_path):
     flags = ["--train=", f"--held_out={tmp_path}/test.txt", f"--output={tmp_path}/out.tsv", "--max_words=3"]
     teacher_priors.main(["--teacher=jsc-english", *flags])
     source = load_source(f"{tmp_path}/out.tsv", "binned", 6, RunInputs()).source
-    forest = Encoder((), prior_sources=[source]).encode([Tree.parse(TREE)])
+    forest = Featuriser((), prior_sources=[source]).encode([Tree.parse(TREE)])
     assert forest.lengths[forest.priors.any(axis=1)].tolist() == [2, 3, 2]
     assert forest.prior_scores[-3] < -1
 

@@ -47,7 +47,7 @@ def test_a_table_labels_only_the_roots(tmp_path):
     (tmp_path / "a.tsv").write_text("positive\tthe room was large\n")
     model = pesn_jax.load()
     split = make_split(read_labelled(str(tmp_path / "a.tsv"), TableOptions()), labels.STANDARD[2], model.parser)
-    assert split.labelled(model.encoder.encode(split.trees), labels.STANDARD[2]).labels.tolist() == [1] + [-1] * 6
+    assert split.labelled(model.featuriser.encode(split.trees), labels.STANDARD[2]).labels.tolist() == [1] + [-1] * 6
 
 
 def test_score(run, tmp_path):

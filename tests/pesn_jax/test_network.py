@@ -13,7 +13,8 @@ from pesn_jax import Network, Tree
 from pesn_jax.fast.schedule import Shape, pack
 from pesn_jax.fast.tree_loop import packed_logits
 from pesn_jax.nn.padded_trees import cross_entropy, pad_forest
-from pesn_jax.priors.tree_arrays import Encoder
+from pesn_jax.priors.tree_arrays import Featuriser
+from phrasewise_core.errors import UserError
 
 TREES = [
     Tree.parse("(1 (2 (2 a) (2 film)) (1 (1 not) (4 (2 (2 a) (3 must)) (2 see))))"),
@@ -116,7 +117,7 @@ def test_outputs_and_gradients_equal_the_equations(composer, merge):
 @pytest.mark.parametrize(("composer", "merge", "counted"), [*((*kind, True) for kind in KINDS), (*KINDS[3], False)])
 def test_the_packed_path_equals_vmap(composer, merge, counted):
     network, params = build(composer, merge)
-    forest = Encoder(WORDS).encode(TREES)
+    forest = Featuriser(WORDS).encode(TREES)
     forest = dataclasses.replace(
         forest, priors=np.random.default_rng(0).normal(size=(len(forest.labels), 5)).astype("f4")
     )
@@ -138,13 +139,44 @@ def test_a_prior_reaches_only_the_nodes_above_it(merge):
     assert np.flatnonzero(np.abs(one - other).max(axis=1) > 0).tolist() == [0, 4]
 
 
-def test_the_functional_core_trains_and_takes_jvp():
+@pytest.mark.parametrize("optimiser", [optax.adam(0.05), optax.lbfgs()], ids=["adam", "lbfgs"])
+def test_the_functional_core_trains(optimiser):
     network, params = build("tensor", "confined")
-    optimiser, trees = optax.adam(0.05), pesn_jax.pad_trees(TREES, WORDS, PRIORS)
+    trees = pesn_jax.pad_trees(TREES, WORDS, PRIORS)
     state, step, losses = optimiser.init(params), jax.jit(pesn_jax.train_step, static_argnums=1), []
     for _ in range(30):
         params, state, loss = step(network, optimiser, params, state, trees)
         losses.append(loss)
     assert losses[-1] < losses[0] / 4
+
+
+def test_apply_takes_jvp():
+    network, params = build("tensor", "none")
     tangent = jax.jvp(lambda params: pesn_jax.apply(network, params, example(0)), [params], [params])[1]
     assert np.abs(tangent).max() > 0
+
+
+@pytest.mark.parametrize("word", [len(WORDS) + 1, -1])
+def test_a_word_id_outside_the_table_is_an_error(word):
+    network, params = build("tensor", "none")
+    trees = pesn_jax.pad_trees(TREES, WORDS)
+    trees.words[2, 2] = word
+    batched = jax.vmap(pesn_jax.loss, (None, None, 0))
+    with pytest.raises(UserError, match="has 5 rows"):
+        pesn_jax.loss(network, params, jax.tree.map(lambda array: array[2], trees))
+    with pytest.raises(UserError, match="has 5 rows"):
+        batched(network, params, trees)
+    with pytest.raises(UserError, match="has 5 rows"):
+        pesn_jax.train_step(network, optax.sgd(0.1), params, optax.sgd(0.1).init(params), trees)
+    with pytest.raises(Exception, match="has 5 rows"):
+        jax.jit(batched)(network, params, trees).block_until_ready()
+
+
+def test_the_bundled_parameters_go_straight_into_apply():
+    model = pesn_jax.load()
+    logits = jax.vmap(pesn_jax.apply, (None, None, 0))(model.network, model.params, model.pad_trees(TREES))
+    for rows, result in zip(np.exp(logits), model.predict_trees(TREES), strict=True):
+        expected = [list(phrase.probabilities.values()) for phrase in result.phrases]
+        np.testing.assert_allclose(rows[: len(expected)], expected, atol=1e-4)
+    with pytest.raises(UserError, match="model.pad_trees"):
+        pesn_jax.apply(model.network, model.params, example(0))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from pesn_jax import Tree
 from pesn_jax.fast.schedule import Shape, pack
 from pesn_jax.priors import sources
-from pesn_jax.priors.tree_arrays import Encoder
+from pesn_jax.priors.tree_arrays import Featuriser
 
 LABELS = st.sampled_from("01234X")
 BRACKETS = st.recursive(
@@ -17,7 +17,7 @@ BRACKETS = st.recursive(
 
 @given(st.lists(BRACKETS, min_size=1, max_size=6), st.integers(1, 5))
 def test_packing_places_every_node_once_and_after_its_children(brackets, slots):
-    forest, batches = Encoder(()).encode([Tree.parse(each) for each in brackets]), np.arange(len(brackets)) // 3
+    forest, batches = Featuriser(()).encode([Tree.parse(each) for each in brackets]), np.arange(len(brackets)) // 3
     packed = pack(forest, np.arange(len(brackets)), batches, batches[-1] + 1, Shape(4, 8, slots))
     assert sorted(packed.nodes[packed.nodes >= 0]) == list(range(len(forest.labels)))
     leaves = packed.words.shape[1]
@@ -36,5 +36,5 @@ def test_bin_edges():
 def test_a_training_tree_never_sees_its_own_labels():
     trees = [Tree.parse(each) for each in ("(4 (2 a) (2 b))", "(1 (2 a) (2 b))", "(0 (2 c) (2 d))")]
     source = sources.Source("binned", sources.treebank_lexicon(trees, range(2, 4)))
-    forest = Encoder((), prior_sources=[source]).encode(trees, [source])
+    forest = Featuriser((), prior_sources=[source]).encode(trees, [source])
     np.testing.assert_array_equal(forest.prior_scores[forest.roots], [-1, 2, np.nan])

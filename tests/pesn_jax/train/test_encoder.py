@@ -49,8 +49,9 @@ def test_sentences_that_share_a_row_equal_each_read_alone(runs):
     def read(pieces):
         return Transformer(model.network.transformer).apply({"params": params["encoder"]}, pieces, method="read_words")
 
-    for tree, found in zip(trees, model.predict_trees(trees), strict=True):
-        forest = model.encoder.encode([tree])
+    own = model.pad_trees(trees)
+    for number, (tree, found) in enumerate(zip(trees, model.predict_trees(trees), strict=True)):
+        forest = model.featuriser.encode([tree])
         leaves, features = np.flatnonzero(forest.lengths == 1), np.zeros((13, 8), np.float32)
         for window in np.split(leaves, [5]):  # Five words of six letters fill the 32 positions.
             pieces = np.full((1, 32, 6), -1)
@@ -60,6 +61,7 @@ def test_sentences_that_share_a_row_equal_each_read_alone(runs):
         expected = jax.nn.softmax(jax.jit(pesn_jax.apply)(plain, params, padded))[: len(tree.labels)]
         shares = [list(phrase.probabilities.values()) for phrase in found.phrases]
         np.testing.assert_allclose(shares, expected, atol=1e-5)
+        np.testing.assert_allclose(own.features[number, leaves], features[leaves], atol=1e-5)
 
 
 def test_settings_without_an_encoder_are_refused(tmp_path):

@@ -24,7 +24,7 @@ from phrasewise_core.errors import UserError
     ],
 )
 def test_a_setting_that_the_initial_model_overrules_is_refused(change):
-    with pytest.raises(UserError, match=f"another config.{next(iter(change))}"):
+    with pytest.raises(UserError, match=f"config.{next(iter(change))}=.*cannot take effect"):
         prepare(pesn_jax.get_config("", {"init": "pesn-english"} | change))
 
 
@@ -39,7 +39,7 @@ def test_a_corpus_loses_the_test_texts(tiny, tmp_path):
     rows = ["positive\tZany romp", "positive\tfine film", "negative\tdull film"] * 9
     (tmp_path / "corpus.tsv").write_text("\n".join(["label\ttext", *rows]))
     changes = {"data.test": str(tmp_path / "test.txt"), "priors.binned": f"pmi:{tmp_path}/corpus.tsv"}
-    (source,) = prepare(pesn_jax.get_config("", tiny | changes)).model.encoder.prior_sources
+    (source,) = prepare(pesn_jax.get_config("", tiny | changes)).model.featuriser.prior_sources
     assert {entry.phrase for entry in source.table.entries() if " " in entry.phrase} == {"fine film", "dull film"}
 
 
@@ -48,7 +48,7 @@ def test_blank_priors_keep_the_merge_and_say_nothing(tiny, tmp_path):
     assert blank.model.network == usual.model.network
     assert usual.forests["train"].priors.any() and not blank.forests["train"].priors.any()
     dataclasses.replace(blank.model, params={"words": np.zeros(1)}).save(tmp_path)
-    assert not pesn_jax.load(tmp_path).encoder.encode(usual.splits["dev"].trees).priors.any()
+    assert not pesn_jax.load(tmp_path).featuriser.encode(usual.splits["dev"].trees).priors.any()
 
 
 def test_an_ensemble_averages_distinct_members_also_with_64_bit_jax(tiny, tmp_path):

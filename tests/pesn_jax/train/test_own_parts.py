@@ -74,7 +74,7 @@ def test_own_parts_train_save_and_load(run, tmp_path, monkeypatch):
     passed = network.upward(params, np.ones(4, "f4"), np.ones(5, "f4"))
     np.testing.assert_allclose(passed, np.full(4, 1 + 5 - 3) @ onward["kernel"] + onward["bias"], rtol=1e-5)
 
-    forest = model.encoder.encode([pesn_jax.Tree.parse(TREE)])
+    forest = model.featuriser.encode([pesn_jax.Tree.parse(TREE)])
     batch, padded = jax.tree.map(
         lambda array: array[0], (pack(forest, np.arange(1), np.zeros(1, int), 1, Shape(4, 8, 2)), pad_forest(forest, 5))
     )

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Array, Float, Int
 
-from phrasewise_core.encoders.transformer import Architecture
+from phrasewise_core.encoders.transformer import Architecture, Transformer
 from phrasewise_core.text import ragged
 
 _WIDTH = 64
@@ -25,6 +25,15 @@ class Windows(NamedTuple):
     pieces: Int[Any, "*batches rows width"]
     positions: Int[Any, "*batches rows width"]
     firsts: Int[Any, "*batches leaves"]
+
+
+def read_leaves(
+    architecture: Architecture, params: Any, windows: PieceWindows, bfloat16: bool = False
+) -> Float[Array, "leaves size"]:
+    """Runs the encoder on one batch's windows, and returns the vector of each leaf's first piece."""
+    reader = Transformer(architecture, bfloat16)
+    vectors: Any = reader.apply({"params": params}, windows.pieces, windows.positions, method="read_packed")
+    return vectors.reshape(windows.pieces.size, -1)[windows.firsts]
 
 
 def row_width(architecture: Architecture) -> int:
