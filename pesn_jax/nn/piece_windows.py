@@ -12,7 +12,7 @@ from phrasewise_core.text import ragged
 _WIDTH = 64
 
 
-class Windows(NamedTuple):
+class PieceWindows(NamedTuple):
     """What `Transformer.read_packed` takes, and where each leaf's vector is found in its result.
 
     Attributes:
@@ -59,7 +59,7 @@ def pack_windows(
     sentence: Int[np.ndarray, "words"],
     batch: Int[np.ndarray, "words"],
     shape: tuple[int, int, int],
-) -> Windows:
+) -> PieceWindows:
     """Lays sentences into rows, the longest first, each in the first row with room.
 
     Args:
@@ -89,4 +89,4 @@ def pack_windows(
         place = batch[first], slice(start, start + len(window))
         pieces[place], positions[place] = window, range(len(window))
         firsts[batch[first], leaf[first:end]] = start + 1 + ragged.starts(counts[first:end])
-    return Windows(pieces.reshape(batches, -1, width), positions.reshape(batches, -1, width), firsts)
+    return PieceWindows(pieces.reshape(batches, -1, width), positions.reshape(batches, -1, width), firsts)
