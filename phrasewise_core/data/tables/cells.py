@@ -53,11 +53,12 @@ def kind_of(cell: str) -> str:
 def is_phrase(cell: str, fewest: int = 3) -> bool:
     """Whether a cell is running text of at least `fewest` words, unlike a name or an address with their capitals."""
     words = _WORD.findall(cell[:300])
-    if len(words) < fewest or re.match(r"\d+\w?,? (?!stars?\b)", cell) and len(words) < 8:
+    if len(words) < fewest + 3 * cell[:1].isdigit():  # A house's number starts it.
         return False
-    if cell == cell.upper():  # It is shouted, or its script has no capitals.
-        return len(words) >= fewest + 2 * cell.isupper() and not any(map(str.isdigit, cell))
-    return 2 * sum(word.islower() for word in words[1:]) > sum(word.istitle() and word != "I" for word in words) + 1
+    if cell.isupper():
+        return len(words) >= fewest + 2 and not any(map(str.isdigit, cell))
+    lower, title = sum(word.islower() for word in words[1:]), sum(word.istitle() and word != "I" for word in words[1:])
+    return lower > title or cell == cell.upper()  # Some scripts have no capitals.
 
 
 class Column:

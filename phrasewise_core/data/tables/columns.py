@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from phrasewise_core.data.tables.cells import is_phrase
-from phrasewise_core.data.tables.header import Grid, has_text_name
+from phrasewise_core.data.tables.header import TEXT_NAMES, Grid, has_text_name
 from phrasewise_core.data.tables.options import TableOptions
 from phrasewise_core.errors import UserError
 from phrasewise_core.text.labels import fold, number_in
@@ -106,6 +106,7 @@ def _text_candidates(grid: Grid, names: list[str], label: int | None) -> list[in
     if exact := [n for n in free if fold(names[n]) == "text" and columns[n].kind != "json"]:
         return exact if exact[0] in could_be or len(columns[exact[0]].cells) < 10 else sorted({*exact, *varied})
     named = [n for n in could_be if has_text_name(names[n])]
+    named = [n for n in named if fold(names[n]) in TEXT_NAMES] or named
     rivals = [n for n in varied if n not in named]
     if len(named) == 1:
         # Among a survey's open questions, one that is called `Comments` is no more the text than the others.
@@ -116,8 +117,10 @@ def _text_candidates(grid: Grid, names: list[str], label: int | None) -> list[in
         return sorted(named + rivals) or prose
     # Without a header, only the last of many columns holds texts this short. SemEval's topics stand before its labels.
     words = words if grid.names or grid.width < 3 else [n for n in words if n == grid.width - 1]
-    beside_label = grid.width == 2 and any(column.kind == "label" for column in columns)
-    return [n for n in words if beside_label or columns[n].share(lambda cell: is_phrase(cell, 2)) >= 0.5]
+    is_labelled = any(column.kind == "label" for column in columns) or not grid.names
+    if is_labelled and len(words) == 1 and (grid.width == 2 or columns[words[0]].mean_length > 20):
+        return words
+    return [n for n in words if columns[n].share(lambda cell: is_phrase(cell, 2)) >= 0.5]
 
 
 def _only_text(grid: Grid, names: list[str], found: list[int], place: str, labelled: bool) -> int:

@@ -104,16 +104,14 @@ def cut(preview: Sequence[str], dialect: Dialect, asked: Sequence[str]) -> Grid:
     return dataclasses.replace(grid, width=grid.width - strays)
 
 
-def find_table(
-    preview: Sequence[str], separators: Sequence[str], asked: Sequence[str], may_be_lines: bool
-) -> Dialect | None:
+def find_table(preview: Sequence[str], separators: Sequence[str], asked: Sequence[str], doubt: int) -> Dialect | None:
     """The dialect under which the first lines make the plainest table of several columns, if they make any.
 
     Args:
       preview: The file's first lines.
       separators: Those to try. Of two that do as well, the earlier wins.
       asked: The columns that the user gave.
-      may_be_lines: Whether the file may be one text a line, so that its columns must leave no doubt.
+      doubt: 0 for a file that must be a table, 1 if it may be one text a line, and 2 if its name says that it is.
     """
     found: dict[Dialect, tuple[bool, ...]] = {}
     for dialect in (dialect_of(preview, each) for each in separators if any(each in line for line in preview)):
@@ -124,11 +122,12 @@ def find_table(
         regular = sum(len(cells) < grid.width for cells in grid.rows) + sum(surplus) <= 0.1 * len(grid.rows)
         kinds = {column.kind for column in grid.columns if column.holds_values and column.share_filled > 0.5}
         header = grid.names is not None and (grid.certainty > 1 or any(map(has_text_name, grid.names)))
-        if may_be_lines:
-            valued = "label" in kinds or (kinds and len(grid.rows) > (1 if dialect.separator == "\t" else 2))
-            plain = (header and not dialect.spaced and dialect.separator in preview[0]) or (
-                regular and (header or valued)
-            )
+        valued = "label" in kinds or (kinds and len(grid.rows) > 1 and dialect.separator == "\t")
+        if doubt == 2:
+            plain = regular and (valued or (header and (kinds or dialect.separator == "\t")))
+        elif doubt:
+            is_first = header and not dialect.spaced and dialect.separator in preview[0]
+            plain = is_first or (regular and (header or valued or (kinds and len(grid.rows) > 2)))
         else:
             plain = header or kinds or (not dialect.spaced and (regular or grid.header_line == 1))
         if plain:

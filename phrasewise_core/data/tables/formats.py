@@ -1,7 +1,6 @@
 """Opening each format, on disk or in memory, as a stream of records with its header found."""
 
 import codecs
-import collections
 import contextlib
 import dataclasses
 import itertools
@@ -41,7 +40,7 @@ class Parsed:
       records: All of its records, titles and header included.
       original: What holds the cells with their types, as in `Table`.
       separator: What stands between the cells of a delimited file.
-      again: Reads a delimited file once more from its start. A pipe cannot.
+      again: Reads a file of lines once more from its start. A pipe cannot.
       advice: What to add to an error about the columns.
       from_spreadsheet: As in `Table`.
     """
@@ -195,18 +194,21 @@ def _parse_text(
     separators = delimited.CSV_SEPARATORS if stated == "csv" else delimited.SEPARATORS
     dialect = delimited.dialect_of(preview, options.separator_characters) if options.separator_characters else None
     if not dialect and stated != "text":
-        dialect = delimited.find_table(preview, separators, asked, may_be_lines)
+        dialect = delimited.find_table(preview, separators, asked, may_be_lines * (1 + (suffix == ".txt")))
         hint = delimited.separator_hint(preview)
         if hint and not (dialect and delimited.cut(preview, dialect, asked).certainty > 1):
             if labelled or not (may_be_lines or asked or stated):
                 raise UserError(f"{name}: no comma, tab, semicolon or | sets the labels off. It seems to need {hint}.")
             log.warning(f"{name}: each line seems to hold a label too. To leave it out of the text, pass {hint}.")
-    if stated == "text" or (may_be_lines and not dialect):
-        if is_file:
-            collections.deque(lines, 0)
-            lines = split_lines(from_start())
-        return Parsed("one text a line", None, enumerate(([line.removesuffix("\n")] for line in lines), 1))
     chosen = dialect or delimited.Dialect(delimited.NO_SEPARATOR)
+    as_lines = stated == "text" or (may_be_lines and not dialect)
+
+    def records(lines: Iterator[str]) -> Iterator[Record]:
+        return enumerate(([line.removesuffix("\n")] for line in lines), 1) if as_lines else chosen.records(lines, name)
+
+    again = (lambda: records(split_lines(from_start()))) if is_file else None
+    if as_lines:
+        return Parsed("one text a line", None, records(lines), again=again)
     grid = delimited.cut(preview, chosen, asked)
     if grid.width == 1 and grid.rows and (labelled or options.separator and not grid.names):
         flag = f"--separator={options.separator}" if options.separator else f"--input_format={stated}"
@@ -214,8 +216,6 @@ def _parse_text(
         raise UserError(
             f"{name}: {cause}. Say what stands between {'text and label' if labelled else 'cells'} with --separator."
         )
-    description = {"\t": "cut at tabs", delimited.NO_SEPARATOR: "a single column"}.get(chosen.separator)
-    again = (lambda: chosen.records(split_lines(from_start()), name)) if is_file else None
-    return Parsed(
-        description or f"cut at {chosen.separator!r}", grid, chosen.records(lines, name), None, chosen.separator, again
-    )
+    descriptions = {"\t": "cut at tabs", delimited.NO_SEPARATOR: "a single column"}
+    description = descriptions.get(chosen.separator, f"cut at {chosen.separator!r}")
+    return Parsed(description, grid, records(lines), separator=chosen.separator, again=again)

@@ -14,8 +14,8 @@ TEXT_NAMES = ("text", "sentence", "tweet", "review", "comment", "content", "body
 
 _SEARCHED_ROWS = 20
 _YEAR = re.compile(r"\s*(?:19|20)\d\d\s*")
-# What Qualtrics and SurveyMonkey write in the rows between the header and the answers.
-_SURVEY_MARK = re.compile(r"""\{["']ImportId["']|(?:Open-Ended )?Response$""")
+# What starts the third row of Qualtrics' header.
+_IMPORT_ID = re.compile(r"""\{["']ImportId["']""")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,32 +61,41 @@ def find_header(records: Sequence[Record], asked: Sequence[str] = ()) -> Grid:
     widths = Counter(len(cells) for cells in rows)
     width = max(widths, key=lambda width: (width > 1, widths[width], -width), default=0)
     body = _body(rows, width)
-    usual = sum(column.share_filled > 0.5 for column in body)
     verdicts = [_verdict(cells, rows[n + 1 :], body) for n, cells in enumerate(rows[:_SEARCHED_ROWS])]
-    counts = [sum(bool(cell.strip()) for cell in cells) for cells in rows[:_SEARCHED_ROWS]]
-    gaps = [False, *(lower[0] > upper[0] + 1 for upper, lower in itertools.pairwise(filled)), False, False]
-    found: dict[int, tuple[int, ...]] = {}
-    for n, (cells, verdict, count) in enumerate(zip(rows, verdicts, counts, strict=False)):
-        is_data = verdict < 0 and count >= usual and not (gaps[n + 1] and not gaps[n + 2])
-        if is_data or (found and _continues_header(cells, rows[max(found)], body)):
-            break
-        # A title, a note or a row of groups' names is narrower than the header, or an empty row sets it off.
-        set_off = gaps[n] and not gaps[n + 1]
-        wide = count >= min(2, usual) or (len(cells) == 2 and not cells[0])
-        if wide and verdict > (0 if set_off or count > max(counts[:n], default=0) else 1):
-            over_prose = any(has_text_name(cell) and each.holds_prose for cell, each in zip(cells, body, strict=False))
-            found[n] = (2 * count > usual, verdict, count, all(map(_is_name, cells)), over_prose, set_off)
-    place = max(found, key=found.__getitem__, default=None)
+    place = _likeliest_header(filled, verdicts, body)
     if names := {fold(column) for column in asked if not column.isdecimal()}:
-        named = [
-            n for n, verdict in enumerate(verdicts) if names <= set(map(fold, rows[n])) and (verdict > -2 or not n)
-        ]
-        place = named[0] if named and place not in named else place
+        possible = (n for n, verdict in enumerate(verdicts) if verdict > -2 or n == 0)
+        if named := [n for n in possible if names <= set(map(fold, rows[n]))]:
+            place = place if place in named else named[0]
+            verdicts[place] = 2
     elif asked and place is not None and verdicts[place] < 2:
-        place = place if any(map(has_text_name, rows[place][int(asked[0]) - 1 :][:1])) else None
+        is_short = all(len(cell.split()) < 3 for cell in rows[place][int(asked[0]) - 1 :][:1])
+        place = place if is_short and any(map(has_text_name, rows[place])) else None
     if place is None:
         return Grid(None, rows, width, certainty=2 if -2 in verdicts else int(verdicts[:1] == [-1]))
-    return below_header(rows[place], filled[place + 1 :], filled[place][0], 2 if names and named else verdicts[place])
+    return below_header(rows[place], filled[place + 1 :], filled[place][0], verdicts[place])
+
+
+def _likeliest_header(filled: Sequence[Record], verdicts: Sequence[int], body: Sequence[Column]) -> int | None:
+    """Of the rows above the data that are shaped like a header, the place of the plainest and fullest.
+
+    The others are titles, notes or groups' names: they are narrower than the header, or an empty row sets it off.
+    """
+    usual, widest = sum(column.share_filled > 0.5 for column in body), 0
+    gaps = [False, *(lower[0] > upper[0] + 1 for upper, lower in itertools.pairwise(filled)), False, False]
+    set_off = [above and not below for above, below in itertools.pairwise(gaps)]
+    found: dict[int, tuple[int, ...]] = {}
+    for n, ((_, cells), verdict) in enumerate(zip(filled, verdicts, strict=False)):
+        count = 0 if cells[0].startswith(("# ", "sep=")) else sum(bool(cell.strip()) for cell in cells)
+        is_data = verdict < 0 and count >= usual and not set_off[n + 1]
+        if is_data or (found and _continues_header(cells, filled[max(found)][1], body)):
+            break
+        is_wide = count >= min(2, usual) or (len(cells) == 2 and not cells[0])  # pandas gives its index no name.
+        if is_wide and verdict > (0 if set_off[n] or count > widest else 1):
+            over_prose = any(has_text_name(cell) and each.holds_prose for cell, each in zip(cells, body, strict=False))
+            found[n] = (2 * count > usual, verdict, count, all(map(_is_name, cells)), over_prose, set_off[n])
+        widest = max(widest, count)
+    return max(found, key=found.__getitem__, default=None)
 
 
 def below_header(header: list[str], records: Sequence[Record], line: int = -1, certainty: int = 2) -> Grid:
@@ -94,11 +103,10 @@ def below_header(header: list[str], records: Sequence[Record], line: int = -1, c
     records = [record for record in records if record[1] != header and "".join(record[1]).strip()]
     rows, names, last = [cells for _, cells in records], [cell.strip() for cell in header], line
     body = _body(rows[2:] or rows[-1:], len(names))
-    for count in (2, 1):
-        if len(rows) >= count and _continues_header(rows[count - 1], header, body):
-            names = [name or below.strip() for name, below in zip(names, rows[0] + [""] * len(names), strict=False)]
-            rows, last = rows[count:], records[count - 1][0]
-            break
+    has_ids = len(rows) > 1 and _IMPORT_ID.match(rows[1][0])
+    if count := 2 if has_ids else int(bool(rows) and _continues_header(rows[0], header, body)):
+        names = [name or below.strip() for name, below in zip(names, rows[0] + [""] * len(names), strict=False)]
+        rows, last = rows[count:], records[count - 1][0]
     if _has_row_names(names, rows):
         names = ["", *names]
     return Grid(names, rows, len(names), line, last, certainty)
@@ -149,7 +157,9 @@ def _continues_header(cells: list[str], header: list[str], body: Sequence[Column
     keys = [column if column.share_filled > 0.9 else Column([], 0) for column in body]
     pairs = [(cell, name) for cell, name, key in zip(cells, header, keys, strict=False) if key.holds_values]
     like, unlike = _fit(cells, keys)
-    if any(_SURVEY_MARK.match(cell) for cell in cells) and (kind_of(cells[0]) == "json" or not cells[0].strip()):
+    # SurveyMonkey leaves the second row empty under its ids and dates, and the first above a question's choices.
+    has_choices = "" in header[1:] and [cell for cell, _ in pairs[:3]] == [""] * 3
+    if _IMPORT_ID.match(cells[0]) or (not cells[0] and (has_choices or "Open-Ended Response" in cells)):
         return True
     if like or cells == header or sum(not name.strip() for _, name in pairs) > len(pairs) / 2:
         return False

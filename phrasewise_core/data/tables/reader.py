@@ -5,7 +5,7 @@ import dataclasses
 import logging
 import os
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -103,13 +103,15 @@ def open_table(source: Source, options: TableOptions, labelled: bool, quiet: boo
             name, quiet = "The labelled rows" if labelled else "The rows", True
             parsed = parse_memory(source, name, options)
         level = logging.DEBUG if quiet else logging.INFO
-        table = Table(
-            name, _layout(parsed, options, name, labelled), iter(()), parsed.original, parsed.from_spreadsheet
-        )
-        log.log(level, f"{name}: {_describe(parsed, table.layout, labelled)}.")
+        layout = _layout(parsed, options, name, labelled)
+        log.log(level, f"{name}: {_describe(parsed, layout, labelled)}.")
         if parsed.again and not labelled:  # Labelled rows are all read before any work on them.
-            deque(_rows(parsed, dataclasses.replace(table, skipped=Counter()), None), 0)
+            width, start = len(layout.columns), parsed.grid.last_header_line if parsed.grid else 0
+            for line, cells in parsed.records:
+                if len(cells) > width and line > start:
+                    _to_width(cells, layout, parsed.separator, f"{name}, line {line}", Counter())
             parsed.records = parsed.again()
+        table = Table(name, layout, iter(()), parsed.original, parsed.from_spreadsheet)
         table.rows = _rows(parsed, table, level)
         if parsed.separator and "predicted_label" in table.layout.columns:
             table.rows = ((line, [_GUARD.sub("", cell) for cell in cells]) for line, cells in table.rows)
@@ -129,8 +131,7 @@ def _layout(parsed: Parsed, options: TableOptions, name: str, labelled: bool) ->
             raise UserError(
                 f"{name}: cannot tell whether {[cell[:40] for cell in grid.rows[0][:12]]} is a header. Give "
                 "--text_column and any --label_column, by name if it is and by number if it is not."
-                + " Or give --separator if the cells are cut wrongly, or --input_format=text."
-                * bool(parsed.separator)
+                + (" Or give --separator, or --input_format=text for one text a line." if parsed.separator else "")
             )
         layout = choose_columns(grid, options, name, labelled)
     except UserError as error:
@@ -159,8 +160,8 @@ def _describe(parsed: Parsed, layout: Layout, labelled: bool) -> str:
     return f"{parsed.description}{header}; {', '.join(chosen)}"
 
 
-def _rows(parsed: Parsed, table: Table, level: int | None) -> Iterator[Record]:
-    """Yields the rows of data at the table's width. Given a level, it logs at the end what became of each record."""
+def _rows(parsed: Parsed, table: Table, level: int) -> Iterator[Record]:
+    """Yields the rows of data at the table's width, and at the end logs what became of every record."""
     layout, width, text = table.layout, len(table.layout.columns), table.layout.text
     first, last = (parsed.grid.header_line, parsed.grid.last_header_line) if parsed.grid else (-1, 0)
     header = layout.columns if first > 0 and width > 1 else None
@@ -171,29 +172,22 @@ def _rows(parsed: Parsed, table: Table, level: int | None) -> Iterator[Record]:
             if first >= 0 and not "".join(cells).strip() and not (cells == [""] and width == 1 and parsed.separator):
                 padding["empty"] += 1
                 continue
-            if line <= last or cells == header:
-                reason = (
-                    "above the header"
-                    if line < first
-                    else "of a survey's header"
-                    if line <= last
-                    else "repeating the header"
-                )
-                padding[reason] += line != first
+            if line <= last:
+                padding["above the header" if line < first else "of a survey's header"] += line != first
+                continue
+            if cells == header:
+                padding["repeating the header"] += 1
                 continue
             if len(cells) != width:
                 cells = _to_width(cells, layout, parsed.separator, f"{table.name}, line {line}", mended)
         count += 1
         yield line, cells
-    if level is not None:
-        if mended:
-            log.warning(f"{table.name}: uneven rows: {_reasons(mended)}.")
-        skipped = table.skipped + padding
-        summary = f"{table.name}: read {count - table.skipped.total():,} rows, skipped {skipped.total():,}"
-        log.log(
-            logging.WARNING if table.skipped.total() else level,
-            summary + f": {_reasons(skipped)}" * bool(skipped) + ".",
-        )
+    if mended:
+        log.warning(f"{table.name}: uneven rows: {_reasons(mended)}.")
+    skipped = table.skipped + padding
+    summary = f"{table.name}: read {count - table.skipped.total():,} rows, skipped {skipped.total():,}"
+    summary += f": {_reasons(skipped)}." if skipped else "."
+    log.log(logging.WARNING if table.skipped.total() else level, summary)
 
 
 def _to_width(cells: list[str], layout: Layout, separator: str, place: str, mended: Counter[str]) -> list[str]:

@@ -202,6 +202,7 @@ SURVEYS = {
     "Qualtrics' workbook": (QUALTRICS, [WORDING]),
     "Qualtrics, cut down": ({"Q1": LIKERT, "Q2": TEXTS}, [WORDING[3:], IMPORT_IDS[3:]]),
     "SurveyMonkey": (MONKEY, [["", "", "Price", "Range", "Open-Ended Response"]]),
+    "SurveyMonkey's boxes": ({"Collector ID": IDS} | MONKEY, [["", "", "", "Price", "Range", "First reason"]]),
     "SurveyMonkey, cut down": ({"Respondent ID": IDS, "Why?": TEXTS}, [["", "Open-Ended Response"]]),
 }
 
