@@ -30,7 +30,7 @@ STUDENT = {"marked-reviews": 3, "marked-tweets": 2, "written": 3, "labelled": 1,
 STUDENT |= {"films": 1, "edits": 1, "identities": 1, "opinion-words": 2}
 
 # In these files a phrase's sign depends on what it is about, so the target must stay.
-_BY_TARGET = re.compile("amounts|events|implied|literal|opposites|relief|people|identity")
+_BY_TARGET = re.compile("amounts|events|implied|literal|opposites|relief|identity")
 _DEV_EVERY = 25  # One in so many of our own texts is held out.
 
 

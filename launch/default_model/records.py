@@ -45,7 +45,7 @@ def parse(line: str) -> Record:
 
 def written() -> dict[str, list[Record]]:
     """Our model-written texts, by their file's name."""
-    paths = sorted(TEXTS.glob("**/*.txt"))
+    paths = sorted(TEXTS.glob("*.txt"))
     return {path.stem: list(map(parse, path.read_text("utf-8").splitlines())) for path in paths}
 
 
