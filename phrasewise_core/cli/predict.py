@@ -1,28 +1,50 @@
 """The `predict` command of all three programs."""
 
+import contextlib
 import itertools
+import operator
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from phrasewise_core.cli.commands import Paper, input_rows
+from phrasewise_core.cli.commands import Paper
 from phrasewise_core.cli.flags import TABLE_FLAGS, Call, Command
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import console
 
 if TYPE_CHECKING:
-    from phrasewise_core.explain.output import Row
-
-_FORMATS = ("text", "jsonl", "json", "csv", "tsv", "xlsx", "html", "trees")
-_SHEETS = ("csv", "tsv", "xlsx")
+    from phrasewise_core.data.tables import Table
+    from phrasewise_core.predict.batch import Batch
 
 
-def _counted(rows: Iterable["Row"], counts: Counter[str], bar: bool) -> Iterator["Row"]:
-    """Passes the rows on, counting their labels and showing progress."""
-    for row in console.track_long(rows, "texts", bar):
-        counts[row[1].label] += 1
-        yield row
+def _table_of(texts: Iterable[str]) -> "Table":
+    from phrasewise_core.data.tables import Layout, Table
+
+    return Table("The texts", Layout(["text"], (0,), None, 0), enumerate(([text] for text in texts), 1))
+
+
+def open_input(call: Call) -> contextlib.AbstractContextManager["Table"]:
+    """Opens the texts of a command line as a table: its arguments, or the file that `--input` names."""
+    from phrasewise_core.data.tables import open_table
+
+    if bool(call.arguments) == bool(call.flags.input):
+        raise UserError('Give either texts, as in predict "not bad", or --input=FILE (- for standard input).')
+    if call.flags.input:
+        return open_table(call.flags.input, call.table_options, labelled=False)
+    call.refuse(TABLE_FLAGS.removeprefix("input_format" * (call.flags.input_format == "text")), "without --input")
+    return contextlib.nullcontext(_table_of(call.arguments))
+
+
+def _counted(batches: Iterable["Batch"], labels: Counter[str], reasons: Counter[str]) -> Iterator["Batch"]:
+    for batch in batches:
+        labels.update(batch.labels)
+        reasons.update(batch.reasons.values())
+        yield batch
+
+
+def _listed(counts: Counter[str]) -> str:
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
 
 
 def _check_flags(call: Call, paper: Paper, chosen: str) -> None:
@@ -33,7 +55,7 @@ def _check_flags(call: Call, paper: Paper, chosen: str) -> None:
         call.refuse("phrases", "on trees")
     if chosen == "trees" and call.flags["explain"].present:
         raise UserError("--explain has no effect on --format=trees. Leave it out.")
-    if chosen in (*_SHEETS, "trees"):
+    if chosen not in ("text", "jsonl", "json", "html"):
         call.refuse("details", f"on --format={chosen}")
 
 
@@ -43,7 +65,7 @@ def _predict(call: Call, paper: Paper) -> None:
     from phrasewise_core.predict.phrase_list import read_phrases
 
     flags = call.flags
-    chosen = formats.choose(flags.output, _FORMATS, flags.format)
+    chosen = formats.choose(flags.output, (*output.FORMATS, "trees"), flags.format)
     _check_flags(call, paper, chosen)
     on_screen = flags.output in ("", "-") and sys.stdout.isatty()
     # Scripts parse what `jsc-jax` and `pesn-jax` print, so those lines change only on request or for a person.
@@ -52,24 +74,22 @@ def _predict(call: Call, paper: Paper) -> None:
     model = paper.load(flags.model)
     if flags.phrases:
         model = Corrected.of(model, read_phrases(flags.phrases))
-    rows: Iterable[Row]
-    if paper.predict_trees and flags.input_format == "trees":
-        columns, rows = (
-            ["text"],
-            (([found.text], found) for batch in paper.predict_trees(model, call) for found in batch),
-        )
-    else:
-        columns, source = input_rows(call)
-        kept, source = itertools.tee(source)
-        texts = (text for _, text in source)
-        batches = model.predict_batches(texts, explain=explain or chosen not in _SHEETS)
-        rows = ((next(kept)[0], found) for batch in batches for found in batch)
-    counts = Counter(dict.fromkeys(model.labels, 0))
-    rows = _counted(rows, counts, bar=not on_screen)
-    output.write(flags.output, chosen, output.Results(columns, model.labels, rows, explain, flags.details))
+    labels, reasons = Counter(dict.fromkeys(model.labels, 0)), Counter[str]()
+    with contextlib.ExitStack() as stack:
+        if paper.predict_trees and flags.input_format == "trees":
+            batches, again = itertools.tee(paper.predict_trees(model, call))
+            table = _table_of(text for batch in again for text in batch.texts)
+            texts: Any = table.texts()
+        else:
+            table = stack.enter_context(open_input(call))
+            texts, again = itertools.tee(table.texts())
+            needs_phrases = explain or chosen not in output.TABLES
+            batches = model.predict_batches(map(operator.itemgetter(2), again), explain=needs_phrases)
+        batches, texts = _counted(batches, labels, reasons), console.track_long(texts, "texts", bar=not on_screen)
+        results = output.Results(table, model.labels, batches, texts, explain=explain, details=flags.details)
+        output.write(flags.output, chosen, results)
     if flags.input:
-        shares = ", ".join(f"{count:,} {label}" for label, count in counts.items())
-        console.log.info(f"Labelled {counts.total():,} texts: {shares}.")
+        console.log.info(f"Labelled {labels.total():,} texts: {_listed(labels)}{f' ({_listed(reasons)})' * bool(reasons)}.")
 
 
 def command(paper_of: Callable[[str], Paper], explain: bool = False) -> Command:
@@ -85,7 +105,7 @@ def command(paper_of: Callable[[str], Paper], explain: bool = False) -> Command:
         _predict(call, paper_of(call.flags.model))
 
     own = {
-        "format": ("", f"{', '.join(_FORMATS[:-1])}; for PESN also trees. By default as --output is named, else text."),
+        "format": ("", "text, jsonl, json, csv, tsv, xlsx, parquet, html or, for PESN, trees. By default as --output is named."),
         "explain": (explain, "Gives key phrases and the table's columns in every format. --noexplain turns it off."),
         "details": (False, "Also draws the model's whole analysis as text or html: its units, candidates or trees."),
     }

@@ -1,18 +1,20 @@
 """Which format an output has: the one that its extension names, or none at all."""
 
+import importlib.util
 from collections.abc import Sequence
 from pathlib import Path
 
 from phrasewise_core.errors import UserError
 
-_NAMED = {name: name for name in ("jsonl", "json", "csv", "tsv", "xlsx", "html", "trees")} | {
+_NAMED = {name: name for name in ("jsonl", "json", "csv", "tsv", "xlsx", "parquet", "html", "trees")} | {
     "ndjson": "jsonl",
     "tab": "tsv",
     "htm": "html",
+    "pq": "parquet",
 }
 # These say only that a file holds text of some kind.
 _PLAIN = ("", "txt", "text", "out", "log", "dat", "tmp", "vec", "lex", "mrg", "ptb")
-_FOREIGN = """7z arrow bin bz2 db doc docx feather gif h5 jpeg jpg md npy npz ods odt parquet pdf pickle pkl png pptx
+_FOREIGN = """7z arrow bin bz2 db doc docx feather gif h5 jpeg jpg md npy npz ods odt pdf pickle pkl png pptx
     rtf safetensors sqlite svg tar tex tgz toml xls xlsb xlsm xml xz yaml yml zip zst""".split()  # noqa: SIM905
 
 
@@ -20,7 +22,7 @@ def choose(path: str, formats: Sequence[str], stated: str = "", flag: str = "out
     """Picks an output's format, and refuses a name that would promise another.
 
     Args:
-      path: The output's name. A last `.gz` compresses any format but xlsx.
+      path: The output's name. A last `.gz` compresses any format but xlsx and Parquet.
       formats: What the command can write. The first is for a name that says nothing, such as `out.txt`.
       stated: The value of `--format`, if any.
       flag: The flag that gave `path`, for the message.
@@ -38,6 +40,8 @@ def choose(path: str, formats: Sequence[str], stated: str = "", flag: str = "out
     if chosen not in formats or extension in _FOREIGN or unknown:
         endings = ", ".join(f".{'txt' if each == 'text' else each}" for each in formats)
         raise UserError(f"--{flag}={path}: this command cannot write .{extension} files. End the name in {endings}.")
-    if chosen == "xlsx" and (path in ("", "-") or name.endswith(".gz")):
-        raise UserError(f"A workbook needs a file of its own, uncompressed, as in --{flag}=scored.xlsx.")
+    if chosen in ("xlsx", "parquet") and (path in ("", "-") or name.endswith(".gz")):
+        raise UserError(f"{chosen} needs a file of its own, without .gz, as in --{flag}=scored.{chosen}.")
+    if chosen == "parquet" and not importlib.util.find_spec("pyarrow"):
+        raise UserError("Writing Parquet needs pyarrow. Install it with: pip install 'phrasewise[parquet]'")
     return chosen

@@ -7,47 +7,87 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import IO, Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from phrasewise_core.explain import pages, terminal
-from phrasewise_core.explain.workbooks import write_workbook
+import numpy as np
+
+from phrasewise_core.data.tables import Sheet, Table, Text
+from phrasewise_core.explain import pages, parquet, terminal, workbooks
 from phrasewise_core.io.console import printable
 from phrasewise_core.io.files import PathLike, open_output
+from phrasewise_core.predict.batch import Batch, out_of_the_way
 
-# The cells of an input row, and the prediction for its text.
-Row = tuple[list[str], Any]
+FORMATS = ("text", "jsonl", "json", "csv", "tsv", "xlsx", "parquet", "html")
+TABLES = ("csv", "tsv", "xlsx", "parquet")
 
 # A cell that only looks guarded is guarded too, so that taking one apostrophe off always restores it.
-_FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
-_PLAIN_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?")
+_FORMULA = re.compile(r"(?![-+]?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?\Z)'*(?:\s*[=+\-@]|[\t\r])")
 _CONTROL = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_SPELLED = {None: "", True: "true", False: "false"}
+
+
+class _Part(NamedTuple):
+    """A batch with its share of the `texts` of `Results`, taken apart, and of its `extra` fields."""
+
+    batch: Batch
+    lines: Sequence[int]
+    cells: Sequence[list[str]]
+    extra: dict[str, Sequence[Any]]
 
 
 @dataclasses.dataclass(frozen=True)
 class Results:
-    """A stream of predictions, and how much of each to write.
+    """Predictions for a table, and how much of each to write. The streams are read once, and in step.
 
     Attributes:
-      columns: The names of the input's columns.
+      table: The user's table. Its rows are not read from it.
       classes: The model's classes.
-      rows: Each row's cells and prediction.
+      batches: The predictions.
+      texts: What `table.texts()` gave for each prediction.
+      extra: More fields by name, each with a list of strings for every prediction.
       explain: Whether to give key phrases and the input's columns in the formats that can do without them.
       details: Whether text and HTML also draw the whole analysis.
     """
 
-    columns: Sequence[str]
-    classes: Sequence[str]
-    rows: Iterable[Row]
+    table: Table
+    classes: tuple[str, ...]
+    batches: Iterable[Batch]
+    texts: Iterable[Text]
+    extra: Mapping[str, Iterable[list[str]]] = dataclasses.field(default_factory=dict)
     explain: bool = True
     details: bool = False
 
-    def with_columns(self, repeat_text: bool) -> Iterator[tuple[Any, dict[str, str]]]:
-        """Each prediction with its row by column name. The row is empty for plain texts, or without `explain`."""
-        names = _distinct(self.columns) if self.explain and list(self.columns) != ["text"] else []
-        for cells, found in self.rows:
-            pairs = zip(names, cells, strict=False)
-            yield found, {name: cell for name, cell in pairs if repeat_text or cell not in ("", found.text)}
+    @property
+    def _has_questions(self) -> bool:
+        return len(self.table.layout.texts) > 1
+
+    @property
+    def added_names(self) -> list[str]:
+        """The names of the columns that follow the user's."""
+        empty = Batch([], self.classes, np.zeros((0, len(self.classes))))
+        return [*empty.columns(self.explain), *["question"] * self._has_questions, *self.extra]
+
+    def _parts(self) -> Iterator[_Part]:
+        texts, streams = iter(self.texts), {name: iter(values) for name, values in self.extra.items()}
+        for batch in self.batches:
+            lines, cells, _, questions = zip(*itertools.islice(texts, len(batch)), strict=True)
+            extra: dict[str, Sequence[Any]] = {"question": questions} if self._has_questions else {}
+            extra |= {name: list(itertools.islice(values, len(batch))) for name, values in streams.items()}
+            yield _Part(batch, lines, cells, extra)
+
+    def column_parts(self) -> Iterator[tuple[Sequence[int], Sequence[list[str]], dict[str, Any]]]:
+        """For each batch, its rows' lines and cells, and the added columns by name."""
+        return ((part.lines, part.cells, part.batch.columns(self.explain) | part.extra) for part in self._parts())
+
+    def records(self) -> Iterator[tuple[Any, dict[str, Any], dict[str, str]]]:
+        """Each prediction, its further fields, and its row by column name: none for plain texts or without `explain`."""
+        columns = self.table.layout.columns
+        names = _distinct(columns) if self.explain and list(columns) != ["text"] else []
+        for batch, _, cells, extra in self._parts():
+            for row, result in enumerate(batch):
+                fields = {name: values[row] for name, values in extra.items()}
+                yield result, fields, dict(zip(names, cells[row], strict=False))
 
 
 def _distinct(columns: Sequence[str]) -> list[str]:
@@ -61,57 +101,90 @@ def _distinct(columns: Sequence[str]) -> list[str]:
     return list(names)
 
 
+def _header(results: Results) -> list[str]:
+    return out_of_the_way(results.table.layout.columns, results.added_names) + results.added_names
+
+
+def _joined(value: Any) -> Any:
+    return "; ".join(value) if isinstance(value, list | tuple) else value
+
+
 def spreadsheet_cell(text: str) -> str:
     """Puts an apostrophe before anything that a spreadsheet would run as a formula."""
-    return "'" + text if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
+    return "'" + text if _FORMULA.match(text) else text
 
 
-def _sheet(results: Results, text: Callable[[str], str], number: Callable[[float], Any]) -> Iterator[list[Any]]:
-    """A header, then each row: the input's cells, the label, the probabilities and perhaps the key phrases.
-
-    An input column with the name of an added one gets a prefix. `text` and `number` convert the cells.
-    """
-    sides = ("positive", "negative") if results.explain else ()
-    added = ["predicted_label", *(f"p_{name}" for name in results.classes), *(f"{side}_phrases" for side in sides)]
-    added += ["polarity", "mixed", "reason"]
-    header = []
-    for column in results.columns:
-        name = column
-        while name in added or (name != column and name in results.columns):
-            name = f"input_{name}"
-        header.append(name)
-    yield [text(name) for name in header + added]
-    names = {name: text(name) for name in [*results.classes, "unscored"]}
-    for cells, found in results.rows:
-        row = [*map(text, cells), names[found.label], *map(number, found.probabilities.values())]
-        for side in sides:
-            row.append(text("; ".join([phrase.text for phrase in found.key_phrases if phrase.label == side])))
-        yield [*row, number(found.polarity), str(found.mixed).lower(), found.reason or ""]
+def _guarded(cells: Iterable[str]) -> list[str]:
+    """`spreadsheet_cell` for many. Most begin with a letter, which sorts after every character that could matter."""
+    return [cell if not cell or "A" <= cell < "{" else spreadsheet_cell(cell) for cell in cells]
 
 
-def _write_delimited(stream: IO[str], results: Results, delimiter: str) -> None:
-    guard = (lambda cell: printable(spreadsheet_cell(cell))) if stream.isatty() else spreadsheet_cell
-    csv.writer(stream, delimiter=delimiter).writerows(_sheet(results, guard, "{:.7f}".format))
+def _as_text(column: Any) -> list[str]:
+    """An added column as the cells of a CSV."""
+    if isinstance(column, np.ndarray):
+        return ("%.7f " * len(column) % tuple((column.round(7) + 0.0).tolist())).split()
+    if isinstance(column[0], list | tuple):
+        return _guarded(map(_joined, column))
+    return _guarded(map(_SPELLED.get, column, column))  # type: ignore[arg-type]
 
 
-def _records(results: Results) -> Iterator[str]:
-    for found, columns in results.with_columns(repeat_text=True):
-        line = json.dumps(found.to_dict() | ({"columns": columns} if columns else {}), ensure_ascii=False)
+def _write_cells(path: PathLike, blocks: Iterable[Iterable[Iterable[str]]], chosen: str, for_spreadsheet: bool) -> None:
+    """Writes blocks of rows whose cells are guarded already."""
+    with open_output(path) as stream:
+        if for_spreadsheet and stream is not sys.stdout:
+            stream.write("\ufeff")  # Without this mark, Excel takes the file for the computer's old code page.
+        writer = csv.writer(stream, delimiter="," if chosen == "csv" else "\t")
+        for rows in blocks:
+            writer.writerows((map(printable, row) for row in rows) if stream.isatty() else rows)
+
+
+def write_delimited(path: PathLike, rows: Iterable[Iterable[object]], chosen: str, for_spreadsheet: bool) -> None:
+    """Writes any rows as `csv` or `tsv`, in which no cell is a formula. Excel needs `for_spreadsheet` for accents."""
+    _write_cells(path, [(_guarded(map(str, row)) for row in rows)], chosen, for_spreadsheet)
+
+
+def _delimited_blocks(results: Results) -> Iterator[Iterable[Iterable[str]]]:
+    yield [_guarded(_header(results))]
+    for _, cells, added in results.column_parts():
+        yield zip(*map(_guarded, zip(*cells, strict=True)), *map(_as_text, added.values()), strict=True)
+
+
+def sheet(results: Results) -> Iterator[list[Any]]:
+    """The header and rows of a workbook's sheet. Cells that came from a workbook keep their types and formats."""
+    yield _header(results)
+    original = results.table.original
+    restore = workbooks.TypedRows(original).restore if isinstance(original, Sheet) else lambda _, cells: cells
+    for lines, cells, added in results.column_parts():
+        columns = (each.round(7).tolist() if isinstance(each, np.ndarray) else each for each in added.values())
+        for line, own, *values in zip(lines, cells, *columns, strict=True):
+            yield [*restore(line, own), *map(_joined, values)]
+
+
+def _json_lines(results: Results) -> Iterator[str]:
+    for result, fields, columns in results.records():
+        line = json.dumps(result.to_dict() | fields | ({"columns": columns} if columns else {}), ensure_ascii=False)
         yield _CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", line)
 
 
 def _json_array(results: Results) -> Iterator[str]:
     yield "["
-    yield from (f"{',' * bool(number)}\n{record}" for number, record in enumerate(_records(results)))
+    yield from (f"{',' * bool(number)}\n{record}" for number, record in enumerate(_json_lines(results)))
     yield "\n]\n"
 
 
-def _lines(results: Results, colour: bool) -> Iterator[str]:
-    for found, columns in results.with_columns(repeat_text=False):
+def _with_notes(results: Results) -> Iterator[tuple[Any, dict[str, str]]]:
+    """Each prediction with what a person is shown beside it: the filled cells and fields that are not its text."""
+    for result, fields, columns in results.records():
+        notes = columns | {name: _joined(value) for name, value in fields.items()}
+        yield result, {name: cell for name, cell in notes.items() if cell not in ("", result.text)}
+
+
+def _text_lines(results: Results, colour: bool) -> Iterator[str]:
+    for result, notes in _with_notes(results):
         if results.explain:
-            yield terminal.marked_line(found, columns, colour)
+            yield terminal.marked_line(result, notes, colour)
         if results.details or not results.explain:
-            yield found._analysis_text(colour)
+            yield result._analysis_text(colour)
 
 
 def brackets(trees: Iterable[object]) -> str:
@@ -124,26 +197,27 @@ def write(path: PathLike, chosen: str, results: Results) -> None:
 
     Args:
       path: The file. No path, or `-`, is standard output.
-      chosen: text, jsonl, json, csv, tsv, xlsx, html or trees.
+      chosen: One of `FORMATS`, or `trees`.
       results: What to write.
     """
-    rows = iter(results.rows)
-    first = list(itertools.islice(rows, 1))  # An input that fails at once leaves no header behind.
-    results = dataclasses.replace(results, rows=itertools.chain(first, rows))
+    batches = iter(results.batches)
+    first = list(itertools.islice(batches, 1))  # An input that fails at once leaves no header behind.
+    results = dataclasses.replace(results, batches=itertools.chain(first, batches))
     if chosen == "xlsx":
-        write_workbook(path, {"Predictions": _sheet(results, str, lambda share: round(share, 7))})
-        return
-    with open_output(path) as stream:
-        if chosen in ("csv", "tsv"):
-            _write_delimited(stream, results, "," if chosen == "csv" else "\t")
-        elif chosen == "jsonl":
-            stream.writelines(record + "\n" for record in _records(results))
-        elif chosen == "json":
-            stream.writelines(_json_array(results))
-        elif chosen == "html":
-            details = results.details or not results.explain
-            stream.writelines(pages.render(results.with_columns(repeat_text=False), whole=True, details=details))
-        elif chosen == "trees":
-            stream.writelines(brackets(found.trees) for _, found in results.rows)
-        else:
-            stream.writelines(_lines(results, stream is sys.stdout and stream.isatty() and not os.getenv("NO_COLOR")))
+        workbooks.write_workbook(path, {"Predictions": sheet(results)})
+    elif chosen == "parquet":
+        names = _distinct(_header(results))
+        parquet.write_parquet(path, names, results.added_names, results.table.original, results.column_parts())
+    elif chosen in TABLES:
+        _write_cells(path, _delimited_blocks(results), chosen, results.table.from_spreadsheet)
+    else:
+        with open_output(path) as stream:
+            colour = stream is sys.stdout and stream.isatty() and not os.getenv("NO_COLOR")
+            pieces = {
+                "jsonl": lambda: (line + "\n" for line in _json_lines(results)),
+                "json": lambda: _json_array(results),
+                "html": lambda: pages.render(_with_notes(results), True, results.details or not results.explain),
+                "trees": lambda: (brackets(result.trees) for result, _, _ in results.records()),
+                "text": lambda: _text_lines(results, colour),
+            }
+            stream.writelines(pieces[chosen]())

@@ -76,6 +76,7 @@ def _template(path: Path) -> Any:
         "signed": "{:+.2f}".format,
         "shown": lambda text: printable(_SPACES.sub(" ", text)),
         "stretches": terminal.stretches,
+        "leaning": terminal.leaning,
     }
     return environment.get_template(path.name)
 

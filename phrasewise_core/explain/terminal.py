@@ -34,16 +34,23 @@ def stretches(prediction: Prediction) -> Iterator[tuple[str, KeyPhrase | None]]:
     yield prediction.text[end:], None
 
 
+def leaning(prediction: Prediction) -> dict[str, str]:
+    """`polarity` and, where it holds, `mixed`, as a person is shown them."""
+    if prediction.reason:
+        return {}
+    return {"polarity": f"{round(prediction.polarity, 2) + 0.0:+.2f}"} | ({"mixed": "true"} if prediction.mixed else {})
+
+
 def marked_line(prediction: Prediction, columns: Mapping[str, str], colour: bool) -> str:
-    """The label, the text with each key phrase as `[phrase → target]score`, and the row's other columns."""
+    """The label, the text with each key phrase as `[phrase → target]score`, the row's other cells, and `leaning`."""
     parts = [headline(prediction, colour), "  "]
     for text, phrase in stretches(prediction):
         if phrase:
-            about = f" → {phrase.target.text}" if phrase.target else ""
+            about = f" → {', '.join(target.text for target in phrase.targets)}" if phrase.targets else ""
             parts.append(paint(f"[{text}{about}]{phrase.score:+.2f}", phrase.label, colour))
         else:
             parts.append(printable(text))
-    parts += [printable(f"  | {name}: {cell}") for name, cell in columns.items()]
+    parts += [printable(f"  | {name}: {cell}") for name, cell in [*columns.items(), *leaning(prediction).items()]]
     return "".join(parts).rstrip() + "\n"
 
 

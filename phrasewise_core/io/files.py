@@ -124,7 +124,8 @@ def read_lines(path: PathLike, encoding: str | None = None) -> Iterator[tuple[in
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yields a scratch path to write to, which replaces `path` only if the block ends without an error.
 
-    So a failure or an interrupt leaves the earlier file whole, and nothing beside it.
+    So a failure or an interrupt leaves the earlier file whole, and nothing beside it. The scratch file is never
+    open to anyone who could not read the earlier one, and takes over its mode.
     """
     require_local(path)
     if Path(path).exists() and not Path(path).is_file():
@@ -133,12 +134,16 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     target = Path(path).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     scratch = target.with_name(f".{uuid.uuid4().hex[:12]}.partial")
+    earlier = target.stat() if target.exists() else None
     try:
+        scratch.touch(0o600 if earlier else 0o666, exist_ok=False)
         yield scratch
         with open(scratch, "rb+") as written:
             os.fsync(written.fileno())
-        if target.exists():
-            scratch.chmod(target.stat().st_mode)
+        if earlier:
+            with contextlib.suppress(OSError, AttributeError):  # The mode speaks of the earlier file's group.
+                os.chown(scratch, -1, earlier.st_gid)
+            scratch.chmod(earlier.st_mode)
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)

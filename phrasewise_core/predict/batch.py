@@ -56,10 +56,6 @@ class KeyPhraseColumns(NamedTuple):
         return by_text
 
 
-def _plain_result(row: int, **fields: Any) -> Prediction:
-    return Prediction(**fields)
-
-
 @dataclasses.dataclass(frozen=True, eq=False)
 class Batch:
     """What a model says of some texts. Iterating over it gives a `Prediction` for each.
@@ -70,7 +66,7 @@ class Batch:
       probabilities: Each text's probability of each class.
       key_phrases: None if they were not asked for, and the model saved time by leaving them out.
       result: Makes the model's own kind of `Prediction`, with its whole analysis. It is given a row's number and,
-        as keywords, that row's value of every field of `Prediction`.
+        as keywords, that row's value of every field of `Prediction`. Without it there is no analysis.
       clear_score: How far from zero a key phrase's score must be to count towards `mixed`.
       reasons: Why a row is unscored, by its number. `Model` fills this in.
     """
@@ -79,7 +75,7 @@ class Batch:
     classes: tuple[str, ...]
     probabilities: Float[np.ndarray, "texts classes"]
     key_phrases: KeyPhraseColumns | None = None
-    result: Callable[..., Prediction] = _plain_result
+    result: Callable[..., Prediction] | None = None
     clear_score: float = 0.0
     reasons: Mapping[int, str] = dataclasses.field(default_factory=dict)
 
@@ -110,8 +106,9 @@ class Batch:
     def __iter__(self) -> Iterator[Prediction]:
         key_phrases = (self.key_phrases or KeyPhraseColumns.of([])).by_text(self.texts)
         probabilities, polarity, mixed = self.probabilities.tolist(), self.polarity.tolist(), self.mixed.tolist()
+        result = self.result or (lambda row, **fields: Prediction(**fields))
         for row, text in enumerate(self.texts):
-            yield self.result(
+            yield result(
                 row,
                 text=text,
                 label=self.labels[row],
@@ -146,3 +143,23 @@ class Batch:
             for row, start, end in zip(*(column[chosen].tolist() for column in phrases[:3]), strict=True):
                 cells[row] = f"{cells[row]}; {texts[row][start:end]}" if cells[row] else texts[row][start:end]
         return cells
+
+
+def column_type(name: str) -> type:
+    """The type of the values in a column that is added to the user's. A field that `Batch` lacks holds lists."""
+    if name == "polarity" or name.startswith("p_"):
+        return float
+    if name in ("predicted_label", "positive_phrases", "negative_phrases", "reason", "question"):
+        return str
+    return bool if name == "mixed" else list
+
+
+def out_of_the_way(columns: Sequence[Any], added: Sequence[str]) -> list[Any]:
+    """The user's column names, with the prefix `input_` on any that an added column has too."""
+    names = []
+    for column in columns:
+        name = column
+        while name in added or (name != column and name in columns):
+            name = f"input_{name}"
+        names.append(name)
+    return names

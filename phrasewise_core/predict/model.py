@@ -130,6 +130,18 @@ class Model(abc.ABC):
         """The probabilities alone, a batch at a time. No text is screened out, so each row sums to 1."""
         return (batch.probabilities for batch in self.predict_batches(texts, screen=False, explain=False))
 
+    def predict_frame(self, frame: Any, text_column: Any = None) -> Any:
+        """A copy of a pandas or Polars frame, with the columns that `predict` adds to a CSV. Its index and types stay.
+
+        Args:
+          frame: The frame.
+          text_column: The column of texts. By default it is chosen as in a file. Given a list, there is a row for
+            each filled cell of those columns, whose `question` names its column.
+        """
+        from phrasewise_core.predict.frames import with_predictions
+
+        return with_predictions(frame, text_column, self.labels, self.predict_batches)
+
     def predict_batches(self, texts: Texts, *, screen: bool = True, explain: bool = True) -> Iterator[Batch]:
         """The results of `predict` as columns. Later batches are computed while the caller handles this one."""
         if _forked_from_jax:
