@@ -89,7 +89,9 @@ def _predict(call: Call, paper: Paper) -> None:
         results = output.Results(table, model.labels, batches, texts, explain=explain, details=flags.details)
         output.write(flags.output, chosen, results)
     if flags.input:
-        console.log.info(f"Labelled {labels.total():,} texts: {_listed(labels)}{f' ({_listed(reasons)})' * bool(reasons)}.")
+        console.log.info(
+            f"Labelled {labels.total():,} texts: {_listed(labels)}{f' ({_listed(reasons)})' * bool(reasons)}."
+        )
 
 
 def command(paper_of: Callable[[str], Paper], explain: bool = False) -> Command:
@@ -105,7 +107,10 @@ def command(paper_of: Callable[[str], Paper], explain: bool = False) -> Command:
         _predict(call, paper_of(call.flags.model))
 
     own = {
-        "format": ("", "text, jsonl, json, csv, tsv, xlsx, parquet, html or, for PESN, trees. By default as --output is named."),
+        "format": (
+            "",
+            "text, jsonl, json, csv, tsv, xlsx, parquet, html or, for PESN, trees. By default as --output is named.",
+        ),
         "explain": (explain, "Gives key phrases and the table's columns in every format. --noexplain turns it off."),
         "details": (False, "Also draws the model's whole analysis as text or html: its units, candidates or trees."),
     }

@@ -5,35 +5,15 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-import regex
-
 from phrasewise_core.protocols import KeyPhrase, Target
-from phrasewise_core.text.english import is_negator
+from phrasewise_core.text.english import CONJUNCTIONS, STOP_WORDS, is_negator
+from phrasewise_core.text.tokens import is_picture, tokenise
 
 # A text may have this many key phrases, and one more for every so many tokens.
 _FEWEST, _TOKENS_PER_PHRASE = 3, 12
 # The most words between a negator and what it negates.
 _REACH = 3
 
-_APOSTROPHE = r"(?:['’‘ʼ´`]|\\u2019|&\#39;)"
-_EMOTICON = r"(?:>?[:;=]['^-]?(?:\)+|(?:\(+|D+|[Pp/\[\]|])(?![\w/]))|</?3+(?!\d)|\^[_.-]*\^|-_+-|>[_.]<)"
-_EMOJI = r"(?![©®™])\p{Extended_Pictographic}[\p{M}\p{Emoji_Modifier}]*+(?:\u200d\p{Extended_Pictographic}\p{M}*+)*+"
-_TOKEN = regex.compile(
-    rf"(?i:https?://|www\.)\S++|{_EMOTICON}|[@#]?[\p{{L}}\p{{N}}]\w*+(?:(?:{_APOSTROPHE}|-)\w++)*+|{_EMOJI}"
-    r"|&\#?\w{1,8};|\\u[0-9a-f]{4}|\S"
-)
-_PICTURE, _ANY_APOSTROPHE = regex.compile(f"{_EMOTICON}|{_EMOJI}"), regex.compile(_APOSTROPHE)
-# No negation reaches past these. "Not only good" is praise.
-_CONJUNCTIONS = frozenset("and but or yet because although though while if unless however when only".split())  # noqa: SIM905
-_FUNCTION_WORDS = frozenset(
-    """a an the this that these those some any each every all both either another other such much many more most
-    i me my mine we us our ours you your yours u ur he him his she her hers it its they them their theirs one
-    myself yourself itself ourselves themselves im ive id youre thats anything something everything anyone everyone
-    who whom whose which what where why how there here then than as so too very really quite rather just even also
-    still again ever now already am is are was were be been being do does did have has had having will would shall
-    should can could may might must ca wo s t d m ll re ve of in on at to for from by with about into onto over under
-    up down out off after before since until through between during around rt via""".split()  # noqa: SIM905
-)
 _PUNCTUATION, _CONJUNCTION, _FUNCTION, _NEGATOR, _CONTENT = range(5)
 
 
@@ -49,17 +29,17 @@ class Scored(NamedTuple):
 @functools.lru_cache(maxsize=50_000)
 def _kind(token: str) -> int:
     """What a token is. Emoticons and emoji count as content; handles, links and numbers as function words."""
-    if _PICTURE.fullmatch(token):
+    if is_picture(token):
         return _CONTENT
-    word = _ANY_APOSTROPHE.sub("'", token).lower()
-    if word[0] in "&\\" or not any(map(str.isalnum, word)):
+    word = token.lower()
+    if not any(map(str.isalnum, word)):
         return _PUNCTUATION
     if is_negator(word.removeprefix("#")):
         return _NEGATOR
-    if word in _CONJUNCTIONS:
+    if word in CONJUNCTIONS:
         return _CONJUNCTION
     nameless = word.startswith(("@", "http://", "https://", "www.")) or not any(map(str.isalpha, word))
-    return _FUNCTION if nameless or word.partition("'")[0] in _FUNCTION_WORDS else _CONTENT
+    return _FUNCTION if nameless or word.partition("'")[0] in STOP_WORDS else _CONTENT
 
 
 def _with_negation(kinds: list[int], first: int, last: int) -> tuple[int, int]:
@@ -114,9 +94,9 @@ def select(
     """
     if not (spans := [Scored(*span) for span in spans]):
         return []
-    tokens = list(_TOKEN.finditer(text, concurrent=False))
-    starts, ends = [token.start() for token in tokens], [token.end() for token in tokens]
-    kinds, weakest = [_kind(token[0]) for token in tokens], _NEGATOR if tidy else _CONJUNCTION
+    tokens = tokenise(text)
+    starts, ends = [token.start for token in tokens], [token.end for token in tokens]
+    kinds, weakest = [_kind(token.text) for token in tokens], _NEGATOR if tidy else _CONJUNCTION
     widened = []  # From here on, `start` and `end` are the first and the last token.
     for start, end, score, target in spans:
         touched = range(bisect.bisect_right(ends, start), bisect.bisect_left(starts, end))
@@ -127,7 +107,7 @@ def select(
         if groups and span.start <= groups[-1].end + (tidy and span.score * groups[-1].score > 0):
             span = _joined(groups.pop(), span)
         groups.append(span)
-    found = []
+    phrases = []
     for first, last, score, target in groups:
         start, end, held = starts[first], ends[last], kinds[first : last + 1]
         if _CONTENT not in held:
@@ -135,7 +115,9 @@ def select(
         score = round(float(rescore(start, end) if rescore and _NEGATOR in held else score), 4)
         if abs(score) > (negated_threshold if negated_threshold is not None and _NEGATOR in held else threshold):
             about = [Target(text[target[0] : target[1]], *target)] if target else []
-            found.append(KeyPhrase(text[start:end], start, end, "positive" if score > 0 else "negative", score, about))
-    if len(found) > (most := _FEWEST + len(tokens) // _TOKENS_PER_PHRASE):
-        found = sorted(sorted(found, key=lambda phrase: -abs(phrase.score))[:most], key=lambda phrase: phrase.start)
-    return found
+            phrases.append(
+                KeyPhrase(text[start:end], start, end, "positive" if score > 0 else "negative", score, about)
+            )
+    if len(phrases) > (most := _FEWEST + len(tokens) // _TOKENS_PER_PHRASE):
+        phrases = sorted(sorted(phrases, key=lambda phrase: -abs(phrase.score))[:most], key=lambda phrase: phrase.start)
+    return phrases

@@ -182,7 +182,7 @@ def _with_notes(results: Results) -> Iterator[tuple[Any, dict[str, str]]]:
 def _text_lines(results: Results, colour: bool) -> Iterator[str]:
     for result, notes in _with_notes(results):
         if results.explain:
-            yield terminal.marked_line(result, notes, colour)
+            yield terminal.marked_line(result, notes | terminal.leaning(result) if results.details else notes, colour)
         if results.details or not results.explain:
             yield result._analysis_text(colour)
 

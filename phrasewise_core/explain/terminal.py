@@ -42,7 +42,7 @@ def leaning(prediction: Prediction) -> dict[str, str]:
 
 
 def marked_line(prediction: Prediction, columns: Mapping[str, str], colour: bool) -> str:
-    """The label, the text with each key phrase as `[phrase → target]score`, the row's other cells, and `leaning`."""
+    """The label, the text with each key phrase as `[phrase → target]score`, and the row's other cells."""
     parts = [headline(prediction, colour), "  "]
     for text, phrase in stretches(prediction):
         if phrase:
@@ -50,7 +50,7 @@ def marked_line(prediction: Prediction, columns: Mapping[str, str], colour: bool
             parts.append(paint(f"[{text}{about}]{phrase.score:+.2f}", phrase.label, colour))
         else:
             parts.append(printable(text))
-    parts += [printable(f"  | {name}: {cell}") for name, cell in [*columns.items(), *leaning(prediction).items()]]
+    parts += [printable(f"  | {name}: {cell}") for name, cell in columns.items()]
     return "".join(parts).rstrip() + "\n"
 
 

@@ -20,16 +20,14 @@ def _unaccented(word: str) -> str:
     return unicodedata.normalize("NFD", word).encode("ascii", "ignore").decode()
 
 
-_FOLDER = Path(english.__file__).parent
-_BY_FREQUENCY = (_FOLDER / "frequent_words.txt").read_text("utf-8").split()
-_LISTS = tomllib.loads((_FOLDER / "other_languages.toml").read_text("utf-8"))
+_LISTS = tomllib.loads(Path(english.__file__).with_name("other_languages.toml").read_text("utf-8"))
 _SHARED = frozenset(_LISTS["shared"].split())
 _LISTED = frozenset(" ".join(_LISTS["common"].values()).split())
-_FOREIGN = (_LISTED | set(map(_unaccented, _LISTED)).difference(_BY_FREQUENCY[:1000])) - _SHARED
-_KNOWN = frozenset(_BY_FREQUENCY)
+_FOREIGN = (_LISTED | set(map(_unaccented, _LISTED)).difference(english.FREQUENT_WORDS[:1000])) - _SHARED
+_KNOWN = frozenset(english.FREQUENT_WORDS)
 # A short word must be commoner to count, since any language may have it by chance.
 _PLAINLY_ENGLISH = (
-    frozenset(word for rank, word in enumerate(_BY_FREQUENCY[:1000]) if len(word) > (1 if rank < 300 else 3))
+    frozenset(word for rank, word in enumerate(english.FREQUENT_WORDS[:1000]) if len(word) > (1 if rank < 300 else 3))
     - _SHARED
     - _FOREIGN
 )

@@ -25,6 +25,7 @@ NO_ANSWER_FILLERS = _words("no_answer_fillers")
 SHORT_WORDS = _words("short_words")
 CONTRACTED_STEMS: dict[str, str] = _WORDS["contracted_stems"]
 SEEDS = dict.fromkeys(_WORDS["positive_seeds"].split(), 1) | dict.fromkeys(_WORDS["negative_seeds"].split(), -1)
+FREQUENT_WORDS = Path(__file__).with_name("frequent_words.txt").read_text("utf-8").split()  # The commonest first.
 
 EMOTICON: str = _PATTERNS["emoticon"]
 HAPPY_EMOTICON: str = _PATTERNS["happy_emoticon"]
