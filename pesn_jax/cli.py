@@ -88,6 +88,7 @@ def parse(call: Call) -> None:
     from pesn_jax.syntax import documents
     from pesn_jax.syntax.parser import load_parser
     from phrasewise_core.explain.output import brackets
+    from phrasewise_core.limits import checked_texts
     from phrasewise_core.text import ragged
 
     formats.choose(call.flags.output, ["trees"])
@@ -95,9 +96,8 @@ def parse(call: Call) -> None:
     if call.flags.input_format == "trees":
         raise UserError("parse reads text, not trees. To label trees, use predict --input_format=trees.")
     parser, _ = load_parser(call.flags.model or "english")
-    _, rows = commands.input_rows(call)
-    with open_output(call.flags.output) as stream:
-        for texts in ragged.text_batches((text for _, text in rows), 200_000):
+    with predict.open_input(call) as table, open_output(call.flags.output) as stream:
+        for texts in ragged.text_batches(checked_texts(text for _, _, text, _ in table.texts()), 200_000):
             stream.writelines(brackets(document.trees) for document in documents.parse_texts(parser, texts))
 
 

@@ -15,8 +15,8 @@ def _show(results: Mapping[str, Any]) -> None:
 
     columns = [Column("capability", no_wrap=True), Column("passed", justify="right", no_wrap=True), Column("a failure")]
     table = Table(*columns, box=None)
-    for name, found in results["capabilities"].items():
-        failure = min(found["failures"], key=lambda failure: len(failure["text"]), default=None)
+    for name, capability in results["capabilities"].items():
+        failure = min(capability["failures"], key=lambda failure: len(failure["text"]), default=None)
         shown = ""
         if failure:
             text = (
@@ -27,7 +27,7 @@ def _show(results: Mapping[str, Any]) -> None:
             if beside := failure.get("beside"):
                 said += f" beside {beside['label']} ({beside['lean']:+.2f})"
             shown = f"{text}\n  expected {failure['expected']}; got {said}"
-        table.add_row(name, f"{found['pass_rate']:.0%} of {found['count']}", Text(shown))
+        table.add_row(name, f"{capability['pass_rate']:.0%} of {capability['count']}", Text(shown))
     table.add_row("mean", f"{results['pass_rate']:.1%}", "")
     Console(stderr=True, highlight=False).print(table)
 

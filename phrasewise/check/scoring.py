@@ -18,7 +18,7 @@ _FAILURES_SHOWN = 5
 
 
 class _Answer(NamedTuple):
-    """What a model said: a side, the positive probability less the negative, and its key phrases' labels."""
+    """What a model said of a text: one of the three sides, its `polarity`, and its key phrases' labels."""
 
     side: str
     lean: float
@@ -44,31 +44,31 @@ RULES: dict[str, Callable[[_Answer, _Answer], bool]] = {
 }
 
 
-def _answer(found: Prediction) -> _Answer:
-    lean = sum(labels.sign(name) * share for name, share in found.probabilities.items())
-    undecided = "neutral" not in found.probabilities and abs(lean) < _UNDECIDED
-    side = "neutral" if undecided else labels.STANDARD[3][labels.sign(found.label) + 1]
-    return _Answer(side, lean, frozenset(phrase.label for phrase in found.key_phrases))
+def _answer(result: Prediction) -> _Answer:
+    undecided = "neutral" not in result.probabilities and abs(result.polarity) < _UNDECIDED
+    side = "neutral" if undecided else labels.STANDARD[3][labels.sign(result.label) + 1]
+    return _Answer(side, result.polarity, frozenset(phrase.label for phrase in result.key_phrases))
 
 
-def _described(found: Prediction) -> dict[str, Any]:
-    answer = _answer(found)
-    phrases = [{"text": phrase.text, "label": phrase.label} for phrase in found.key_phrases]
-    return {"text": found.text, "label": answer.side, "lean": round(answer.lean, 3), "key_phrases": phrases}
+def _described(result: Prediction) -> dict[str, Any]:
+    answer = _answer(result)
+    phrases = [{"text": phrase.text, "label": phrase.label} for phrase in result.key_phrases]
+    return {"text": result.text, "label": answer.side, "lean": round(answer.lean, 3), "key_phrases": phrases}
 
 
-def _capability(group: list[Case], found: dict[str, Prediction]) -> dict[str, Any]:
+def _capability(group: list[Case], results: dict[str, Prediction]) -> dict[str, Any]:
+    """One capability's entry in the output, given the result for every text."""
     failed = [
         case
         for case in group
-        if not RULES[case.expected](_answer(found[case.text]), _answer(found[case.beside or case.text]))
+        if not RULES[case.expected](_answer(results[case.text]), _answer(results[case.beside or case.text]))
     ]
     # Even steps show failures of different frames, where the first few would all be of one.
     shown = failed[:: max(1, len(failed) // _FAILURES_SHOWN)][:_FAILURES_SHOWN]
     failures = [
-        _described(found[case.text])
+        _described(results[case.text])
         | {"expected": case.expected}
-        | ({"beside": _described(found[case.beside])} if case.beside else {})
+        | ({"beside": _described(results[case.beside])} if case.beside else {})
         for case in shown
     ]
     passed = len(group) - len(failed)
@@ -91,8 +91,8 @@ def run_suite(model: Model) -> dict[str, Any]:
             "Choose another with --model."
         )
     texts, _ = texts_and_words()
-    found = dict(zip(texts, model.predict_stream(texts, screen=False), strict=True))
-    capabilities = {name: _capability(group, found) for name, group in cases().items()}
+    results = dict(zip(texts, model.predict_stream(texts, screen=False), strict=True))
+    capabilities = {name: _capability(group, results) for name, group in cases().items()}
     return {
         "pass_rate": statistics.fmean(each["pass_rate"] for each in capabilities.values()),
         "count": sum(each["count"] for each in capabilities.values()),

@@ -42,7 +42,11 @@ class _Frame:
 
 
 def _both(text: str, expected: str = "{side}", beside: str | None = None, **more: object) -> list[_Frame]:
-    """A frame and its mirror image: `{this}`, `{feel}` and `{side}` take one side, and `{that}` the other."""
+    """Makes a positive and a negative frame from one pattern.
+
+    In the positive one, `{this}` becomes the slot `{good}`, `{that}` becomes `{bad}`, `{feel}` becomes `{like}` and
+    `{side}` the word "positive". The negative one has their opposites. `more` are further fields of `_Frame`.
+    """
     frames = []
     for sides in (("good", "bad", "like", "positive"), ("bad", "good", "dislike", "negative")):
 
@@ -148,7 +152,10 @@ _FRAMES: dict[str, list[_Frame]] = {
 
 
 def _fill(frame: _Frame) -> Iterator[Case]:
-    """A frame's cases. The frame seeds the choice of words, so a new frame changes no other's cases."""
+    """Makes a frame's cases by filling its slots with words, each slot going through its words in a shuffled order.
+
+    The shuffle is seeded by the frame's own text, so adding or removing a frame leaves all other cases as they were.
+    """
     chance = random.Random(frame.text + frame.expected)
     used = {name for _, name, _, _ in string.Formatter().parse(frame.text) if name}
     orders = {name: chance.sample(SLOTS[name], len(SLOTS[name])) for name in sorted(used)}
@@ -171,7 +178,7 @@ def cases() -> dict[str, list[Case]]:
 
 
 def texts_and_words() -> tuple[list[str], set[str]]:
-    """What no generated training text may share with the suite.
+    """Lists the suite's sentences and words, so that training texts can be kept apart from them.
 
     Returns:
       Every distinct sentence that a model is asked about, and the slots' words in lower case.

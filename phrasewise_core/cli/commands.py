@@ -1,4 +1,4 @@
-"""What the commands of all three programs share: a paper's parts, reading rows, printing scores, and `sweep`."""
+"""What the commands of all three programs share: a paper's parts, printing scores, and `sweep`."""
 
 import dataclasses
 import json
@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from phrasewise_core.cli.flags import TABLE_FLAGS, Call, Command
+from phrasewise_core.cli.flags import Call, Command
 from phrasewise_core.errors import UserError
-from phrasewise_core.limits import check_text
 
 if TYPE_CHECKING:
     from phrasewise_core.predict.batch import Batch
@@ -32,31 +31,6 @@ class Paper:
     def require_trees(self) -> None:
         if not self.predict_trees:
             raise UserError("Only a PESN model reads or writes trees. Give one, such as --model=pesn-english.")
-
-
-def input_rows(call: Call) -> tuple[list[str], Iterator[tuple[list[str], str]]]:
-    """Opens the texts of a command line: its arguments, or the table that `--input` names.
-
-    Returns:
-      The names of the columns, and a stream of each row's cells and text.
-    """
-    from phrasewise_core.data.tables import open_table
-
-    if bool(call.arguments) == bool(call.flags.input):
-        raise UserError('Give either texts, as in predict "not bad", or --input=FILE (- for standard input).')
-    if call.arguments:
-        call.refuse(TABLE_FLAGS.removeprefix("input_format" * (call.flags.input_format == "text")), "without --input")
-        return ["text"], (([text], check_text(text, f"Text {number}")) for number, text in enumerate(call.arguments, 1))
-
-    def read() -> Iterator[Any]:
-        with open_table(call.flags.input, call.table_options, labelled=False) as table:
-            yield table.layout.columns
-            column = table.layout.text
-            for line, cells in table.rows:
-                yield cells, check_text(cells[column], f"{table.name}, line {line}")
-
-    rows = read()
-    return next(rows), rows
 
 
 def print_json(value: Any) -> None:

@@ -58,6 +58,8 @@ def write_parquet(
     typed = _TypedRows(original) if isinstance(original, pyarrow.dataset.Dataset) else None
     own_types = original.schema.types if typed else [string] * (len(names) - len(added_names))
     schema = pyarrow.schema(zip(names, own_types + added_types, strict=True))
+    if typed and original.schema.names == list(names[: len(own_types)]):
+        schema = schema.with_metadata(original.schema.metadata or {})  # It holds pandas' index and types.
     with atomic_path(path) as scratch, pyarrow.parquet.ParquetWriter(scratch, schema) as writer:
         for lines, cells, added in parts:
             own = typed.take(lines) if typed else [array(column, string) for column in zip(*cells, strict=True)]

@@ -1,5 +1,6 @@
 """Overruling a model that cannot be told what a phrase means: it reads the text without it, and we add the rest."""
 
+import bisect
 import dataclasses
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -8,10 +9,47 @@ import numpy as np
 
 from phrasewise_core.predict.batch import Batch, KeyPhraseColumns
 from phrasewise_core.protocols import KeyPhrase, Span
-from phrasewise_core.text import labels
+from phrasewise_core.text import english, labels
+from phrasewise_core.text.tokens import normalise, tokenise
 
 # A listed phrase multiplies the odds of its side by e to this power, which is also its score.
 STRENGTH = 3.0
+# The most words between a negator and the listed phrase that it turns round.
+_REACH = 3
+_OPPOSITE = {"negative": "positive", "neutral": "neutral", "positive": "negative"}
+_LIGHT_WORDS = english.STOP_WORDS | english.FILLERS
+
+
+def _negates(word: str) -> bool:
+    return english.is_negator(word) or word in english.NEAR_NEGATORS
+
+
+def _in_context(text: str, spans: Sequence[Span]) -> list[Span]:
+    """What the listed phrases mean where they stand.
+
+    One that follows a negator takes it in, and gets the opposite label. Only stop words may stand between them or,
+    for praise, one other word: "didn't find it helpful" denies the praise, but "don't like being on hold" still
+    complains. A negator that is listed as neutral is dropped where a word follows, since it still negates that word.
+    """
+    tokens = tokenise(text) if spans else []
+    words, ends = [normalise(token.text) for token in tokens], [token.end for token in tokens]
+    composed: list[Span] = []
+    for span in spans:
+        first, after = bisect.bisect_right(ends, span.start), bisect.bisect_left(ends, span.end) + 1
+        if span.label == "neutral" and all(map(_negates, words[first:after])) and "".join(words[after:][:1]).isalpha():
+            continue
+        others = int(span.label == "positive")
+        for place in range(first - 1, max(first - _REACH - 2, -1), -1):
+            word, is_taken = words[place], composed and tokens[place].start < composed[-1].end
+            if is_taken or word in english.CONJUNCTIONS or not word[:1].isalnum():
+                break
+            if _negates(word):
+                span = Span(tokens[place].start, span.end, _OPPOSITE[span.label])
+                break
+            if (others := others - (word not in _LIGHT_WORDS)) < 0:
+                break
+        composed.append(span)
+    return composed
 
 
 def _blanked(text: str, spans: Sequence[Span]) -> str:
@@ -44,7 +82,10 @@ def _shifted(probabilities: Mapping[str, float], spans: Sequence[Span]) -> dict[
 
 def overrule(score: Callable[[Sequence[str]], Batch], texts: Sequence[str], spans: Sequence[Sequence[Span]]) -> Batch:
     """Scores texts with a model's step, and corrects the probabilities and key phrases of those that have spans."""
+    spans = list(map(_in_context, texts, spans))
     whole, rows = score(texts), [row for row, own in enumerate(spans) if own]
+    if not rows:
+        return whole
     probabilities, key_phrases = np.array(whole.probabilities, float), [result.key_phrases for result in whole]
     for row, rest in zip(rows, score([_blanked(texts[row], spans[row]) for row in rows]), strict=True):
         text = texts[row]

@@ -29,7 +29,7 @@ def _texts_of(frame: Any, text_column: Any, is_pandas: bool) -> tuple[Any, list[
     if isinstance(text_column, Hashable) and text_column is not None and columns.count(text_column) == 1:
         number = columns.index(text_column)
     else:
-        with open_table(frame, TableOptions(text_column=text_column or ""), labelled=False) as table:
+        with open_table(frame, TableOptions(text_column=text_column), labelled=False) as table:
             if len(table.layout.texts) > 1:
                 cells = list(table.texts())
                 rows = [line - 1 for line, _, _, _ in cells]

@@ -29,8 +29,8 @@ def test_record_n_answers_line_n(run, program, tmp_path):
     (tmp_path / "in.txt").write_text("".join(f"{text}\n" for text in ODD), "utf-8")
     found = records(run(program.name, "predict", f"--input={tmp_path}/in.txt", "--format=jsonl"))
     assert [each["text"] for each in found] == ODD
-    assert found[0]["label"] == "neutral"
-    for each in found:
+    assert [each["reason"] for each in found] == ["blank", None, "not_english", None, None, None, None]
+    for each in (each for each in found if not each["reason"]):
         assert sum(each["probabilities"].values()) == pytest.approx(1)
         assert each["label"] == max(each["probabilities"], key=each["probabilities"].get)
         assert all(phrase["text"] == each["text"][phrase["start"] : phrase["end"]] for phrase in each["phrases"])
@@ -63,7 +63,8 @@ def test_csv_keeps_columns_and_defuses_formulas(run, program, tmp_path):
     header, *rows = csv.reader(
         io.StringIO(run(program.name, "predict", f"--input={tmp_path}/in.csv", "--format=csv").stdout)
     )
-    assert header == ["id", "Text", "predicted_label", *(f"p_{name}" for name in program.package.load().labels)]
+    shares = [f"p_{name}" for name in program.package.load().labels]
+    assert header == ["id", "Text", "predicted_label", *shares, "polarity", "mixed", "reason"]
     assert [row[:2] for row in rows] == [["-7", "'=1+1"], ["8", "a great\nfilm"]]
 
 
@@ -75,7 +76,7 @@ def test_text_stays_text_in_the_page_and_the_terminal(run, program):
 
 
 def test_a_failure_leaves_the_earlier_output_and_the_input(run, program, tmp_path):
-    (tmp_path / "in.txt").write_text("fine\n" + "a " * 30_000)
+    (tmp_path / "in.txt").write_bytes(b"fine\n\x92")
     (tmp_path / "out.csv").write_text("earlier")
     done = run(program.name, "predict", f"--input={tmp_path}/in.txt", f"--output={tmp_path}/out.csv")
     assert done.returncode == 2 and "in.txt, line 2" in done.stderr

@@ -7,8 +7,9 @@ from typing import Any
 
 from phrasewise.report.summary import SIDES, Summary
 from phrasewise.report.writers import page
+from phrasewise_core.explain import workbooks
 from phrasewise_core.explain.output import spreadsheet_cell
-from phrasewise_core.explain.workbooks import MAX_CELL_CHARACTERS, text_cell
+from phrasewise_core.explain.workbooks import MAX_CELL_CHARACTERS
 from phrasewise_core.io.files import PathLike, atomic_path, open_output
 
 Rows = Iterator[Sequence[Any]]
@@ -79,7 +80,7 @@ def _fill(sheet: Any, rows: Rows, place: str) -> None:
     def stored(value: Any) -> Any:
         if isinstance(value, float):
             return styled(value, number_format="0.0%")
-        return text_cell(sheet, value, place) if isinstance(value, str) else value
+        return workbooks.stored(sheet, value)
 
     header, *first = itertools.islice(rows, 50)
     for number, column in enumerate(itertools.zip_longest(header, *(row for row in first if len(row) > 1)), 1):

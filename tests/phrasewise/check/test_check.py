@@ -1,6 +1,7 @@
 import json
 import re
 
+import numpy as np
 import pytest
 
 from phrasewise import models
@@ -8,24 +9,26 @@ from phrasewise.check.scoring import RULES, run_suite
 from phrasewise.check.suite import cases, texts_and_words
 from phrasewise.check.words import SLOTS
 from phrasewise_core.errors import UserError
-from phrasewise_core.protocols import Prediction
+from phrasewise_core.predict.batch import Batch
+from phrasewise_core.predict.model import Model
 from phrasewise_core.text.labels import STANDARD
 
 
-class WordCounter:
+class WordCounter(Model):
     """Knows the suite's opinion words and nothing else, so what it passes and fails is known."""
 
-    def __init__(self, labels):
-        self.labels = labels
+    save = None
 
-    def predict_stream(self, texts):
+    def score_batch(self, texts, explain):
+        shares = []
         for text in texts:
             words = re.findall(r"\w+", text)
             lead = sum(
                 (word in SLOTS["good"] + SLOTS["like"]) - (word in SLOTS["bad"] + SLOTS["dislike"]) for word in words
             )
             winners = [self.labels[-(lead > 0)]] if lead else ["neutral"] if len(self.labels) > 2 else self.labels
-            yield Prediction(text, winners[0], {name: (name in winners) / len(winners) for name in self.labels})
+            shares.append([(name in winners) / len(winners) for name in self.labels])
+        return Batch(texts, self.labels, np.array(shares))
 
 
 @pytest.mark.parametrize("classes", [2, 3, 5])

@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
 
+import phrasewise
 from phrasewise_core import UserError
 from phrasewise_core.predict.batch import Batch, KeyPhraseColumns
 from phrasewise_core.predict.model import Corrected, Model
 from phrasewise_core.predict.phrase_list import read_phrases
 from phrasewise_core.protocols import KeyPhrase, Span
+from phrasewise_core.text import labels
 
 THREE = ("negative", "neutral", "positive")
 
@@ -35,6 +37,30 @@ def test_phrases_match_as_whole_words_in_any_case_and_with_any_apostrophe():
         "c++",
         "a.b",
     ]
+
+
+def test_hyphens_and_spacing_do_not_matter_unless_they_make_another_word():
+    spellings = ["Pop-ups", "pop  ups", "POPUPS", "#popups", "pop‑ups"]
+    assert found_in(", ".join(spellings) + "; pop. Ups", "pop ups") == spellings
+    assert found_in("check in, checkin, e-mail", "check-in", "email") == ["check in", "checkin", "e-mail"]
+    assert found_in("notable, now here, not-able", "not able", "nowhere") == ["not-able"]
+
+
+@pytest.mark.parametrize("name", ["jsc-english", "pesn-english"])
+def test_a_listed_phrase_composes_with_negation_in_the_papers_models(name):
+    model = phrasewise.load(name, phrases={"helpful": "positive", "on hold": "negative", "nothing": "neutral"})
+    signs = {
+        "The porter was helpful": 1,
+        "The porter was not very helpful": -1,
+        "I didn't find it helpful": -1,
+        "Cheap and not only helpful": 1,
+        "I was never on hold": 1,
+        "I don't like being on hold": -1,
+    }
+    results = model.predict(signs.keys())
+    assert {result.text: labels.sign(result.label) for result in results} == signs
+    assert [(each.text, each.label) for each in results[1].key_phrases] == [("not very helpful", "negative")]
+    assert model.predict("Nothing helps.") == phrasewise.load(name).predict("Nothing helps.")
 
 
 def test_the_longest_of_overlapping_phrases_wins():
