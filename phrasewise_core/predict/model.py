@@ -156,7 +156,7 @@ class Model(abc.ABC):
                 return self._screened(batch, explain) if screen else self.score_batch(batch, explain)
 
         strings = _strings(texts) if screen else checked_texts(_strings(texts))
-        batches = ragged.batches(strings, self.batch_characters, lambda text: len(text) + 20)
+        batches = ragged.text_batches(strings, self.batch_characters)
         return overlapped(score, batches, self.batch_threads)
 
     def _screened(self, texts: list[str], explain: bool) -> Batch:

@@ -70,8 +70,8 @@ class PhraseList:
     """Phrases with their labels, found in a text as whole words in any case and with any apostrophe.
 
     A listed *pop ups* also matches *pop-ups* and *popups*. Two cases that would change the meaning never match: a
-    listed word that the text parts by a space, and listed words that would close up into a common one, as *not able*
-    into *notable*.
+    listed word that the text parts by a space, and listed words that would close up into a common one or swallow their
+    negator, as *not able* into *notable*.
     """
 
     def __init__(self, entries: Iterable[tuple[str, str, str]]) -> None:
@@ -88,7 +88,7 @@ class PhraseList:
                     f"{place}: {phrase!r} {cause}. After it, write a tab and negative, neutral or positive."
                 )
             letters, (breaks, spaces) = "".join(piece.text for piece in pieces), _breaks(phrase, pieces)
-            may_close = not (spaces and letters in _COMMON_WORDS)
+            may_close = not (spaces and (letters in _COMMON_WORDS or english.is_negator(pieces[0].text)))
             listed, _ = self._spellings.setdefault(letters, {}).setdefault(frozenset(breaks), (label, may_close))
             if listed != label:
                 raise UserError(f"{place}: {phrase!r} is already listed as {listed}. Keep one of them.")

@@ -24,7 +24,7 @@ ADDED = [
     "polarity",
     "mixed",
     "reason",
-]  # noqa: SIM905
+]
 
 
 @pytest.fixture(scope="module")
