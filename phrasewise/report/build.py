@@ -18,7 +18,7 @@ from phrasewise.report.dates import cut_into_periods, read_dates
 from phrasewise.report.rows import RowStore
 from phrasewise.report.sources import Source, find_column, is_file, open_source
 from phrasewise.report.summary import Summary
-from phrasewise.report.writers import page, records, sheets
+from phrasewise.report.writers import page, records, seals, sheets
 from phrasewise_core.data.tables import Table, TableOptions
 from phrasewise_core.errors import UserError
 from phrasewise_core.explain import formats
@@ -59,7 +59,10 @@ class Report:
     def _format(self, path: PathLike, allowed: Sequence[str], flag: str) -> str:
         if os.path.isfile(path) and any(os.path.isfile(each) and os.path.samefile(each, path) for each in self._inputs):
             raise UserError(f"Saving to {path} would overwrite an input of this report. Choose another name.")
-        return formats.choose(os.fspath(path), allowed, flag=flag)
+        chosen = formats.choose(os.fspath(path), allowed, flag=flag)
+        if chosen in TO_LABEL_FORMATS:
+            seals.require_untouched(path)
+        return chosen
 
     def __repr__(self) -> str:
         return console.printable(page.headline(self._summary))

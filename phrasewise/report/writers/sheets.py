@@ -1,16 +1,15 @@
 """A report as a workbook, and the rows to label as a table."""
 
-import csv
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from phrasewise.report.summary import SIDES, Summary
-from phrasewise.report.writers import page
+from phrasewise.report.writers import page, seals
 from phrasewise_core.explain import workbooks
-from phrasewise_core.explain.output import spreadsheet_cell
+from phrasewise_core.explain.output import write_delimited
 from phrasewise_core.explain.workbooks import MAX_CELL_CHARACTERS
-from phrasewise_core.io.files import PathLike, atomic_path, open_output
+from phrasewise_core.io.files import PathLike, atomic_path
 
 Rows = Iterator[Sequence[Any]]
 
@@ -100,6 +99,7 @@ def _write(path: PathLike, sheets: Mapping[str, Rows]) -> None:
         sheet.close()
     with atomic_path(path) as scratch:
         book.save(scratch)
+        seals.seal_workbook(scratch)
 
 
 def write_report(path: PathLike, summary: Summary) -> None:
@@ -117,7 +117,5 @@ def write_to_label(path: PathLike, chosen: str, summary: Summary) -> None:
     """Writes the rows to label as csv, tsv or xlsx."""
     if chosen == "xlsx":
         _write(path, {"To label": _to_label(summary)})
-        return
-    with open_output(path) as stream:
-        writer = csv.writer(stream, delimiter="," if chosen == "csv" else "\t")
-        writer.writerows([spreadsheet_cell(str(cell)) for cell in row] for row in summary.to_label())
+    else:
+        write_delimited(path, seals.sealed_rows(_to_label(summary)), chosen, for_spreadsheet=True)

@@ -1,56 +1,56 @@
+import dataclasses
 import re
 
+import numpy as np
 import pytest
 
 from phrasewise import models
-from phrasewise_core.protocols import KeyPhrase, Prediction, Target
+from phrasewise_core.predict.batch import Batch, KeyPhraseColumns
+from phrasewise_core.predict.model import Model
+from phrasewise_core.protocols import KeyPhrase, Target
+
+SHARES = {"-": (0.9, 0.06, 0.04), "0": (0.04, 0.9, 0.06), "+": (0.04, 0.06, 0.9), "?": (0.4, 0.35, 0.25)}
 
 
-class Scripted:
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Scripted(Model):
     """A model that says what a test tells it to.
 
-    `write("- The {soup} was [-cold]")` returns the plain text, for which it then gives that label, phrase and target.
-    The first character is the label: `-`, `0`, `+`, or `?` for a negative one that it is unsure of.
+    `write("- The {soup} was [-cold]")` returns the plain text, for which it then gives that label and phrase. The
+    first character is the label: `-`, `0`, `+`, or `?` for a negative one that it is unsure of. A phrase's targets are
+    those that stand between it and the phrase or the full stop before it.
     """
 
-    labels = ("negative", "neutral", "positive")
-
-    def __init__(self):
-        self.answers = {}
+    answers: dict = dataclasses.field(default_factory=dict)
 
     def write(self, marked):
-        text, spans, target = "", [], None
+        text, phrases, targets = "", [], []
         for piece in re.split(r"(\[[-+].*?\]|\{.*?\})", marked[2:]):
-            start = len(text)
             if piece.startswith(("[-", "[+")):
-                text += piece[2:-1]
-                spans.append((piece[2:-1], start, len(text), piece[1]))
+                label, score = ("negative", -1.0) if piece[1] == "-" else ("positive", 1.0)
+                phrases.append(KeyPhrase(piece := piece[2:-1], len(text), len(text + piece), label, score, targets))
+                targets = []
             elif piece.startswith("{"):
-                text += piece[1:-1]
-                spans.append(Target(piece[1:-1], start, len(text)))
-            else:
-                text += piece
-        phrases = []
-        for span in spans:
-            if isinstance(span, Target):
-                target = span
-            else:
-                label, score = ("negative", -1.0) if span[3] == "-" else ("positive", 1.0)
-                phrases.append(KeyPhrase(*span[:3], label, score, target))
-        shares = {"-": (0.9, 0.06, 0.04), "0": (0.04, 0.9, 0.06), "+": (0.04, 0.06, 0.9), "?": (0.4, 0.35, 0.25)}[
-            marked[0]
-        ]
-        label = self.labels[shares.index(max(shares))]
-        self.answers[text] = Prediction(text, label, dict(zip(self.labels, shares, strict=True)), key_phrases=phrases)
+                targets.append(Target(piece := piece[1:-1], len(text), len(text + piece)))
+            elif ". " in piece:
+                targets = []
+            text += piece
+        self.answers[text] = SHARES[marked[0]], phrases
         return text
 
-    def predict_stream(self, texts):
-        return (self.answers[text] for text in texts)
+    def score_batch(self, texts, explain):
+        shares, phrases = zip(
+            *(self.answers.get(text, (np.eye(len(self.labels))[0], [])) for text in texts), strict=True
+        )
+        return Batch(texts, self.labels, np.array(shares), KeyPhraseColumns.of(phrases))
+
+    def save(self, folder):
+        raise NotImplementedError
 
 
 @pytest.fixture
 def scripted(monkeypatch):
     """A `Scripted` model, which is also what every command loads."""
-    model = Scripted()
+    model = Scripted(("negative", "neutral", "positive"), language="en")
     monkeypatch.setattr(models, "load", lambda *_, **__: model)
     return model
