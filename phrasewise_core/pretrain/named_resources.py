@@ -2,7 +2,6 @@
 
 import dataclasses
 import re
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,12 +12,12 @@ from phrasewise_core.data import catalogue
 from phrasewise_core.data.catalogue import CORPORA
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
-from phrasewise_core.io.files import file_hash, read_lines, value_hash
+from phrasewise_core.io.files import file_hash, value_hash
 from phrasewise_core.pretrain import pmi
 from phrasewise_core.pretrain.cache import cached
 from phrasewise_core.pretrain.run_inputs import Corpus, RunInputs
 from phrasewise_core.pretrain.skip_gram import Pretraining, pretrain
-from phrasewise_core.resources.lexicon import Entry, Lexicon, read_lexicon
+from phrasewise_core.resources.lexicon import Lexicon, read_lexicon
 from phrasewise_core.resources.published_lexicons import PUBLISHED, VADER_TERMS, read_published, vader_path
 from phrasewise_core.resources.vectors import Vectors, read_vectors
 from phrasewise_core.text.english import SEEDS
@@ -60,17 +59,6 @@ def split_lengths(name: str) -> tuple[str, range | None]:
     return name, None
 
 
-def _entries(source: str, paths: Sequence[Path], inputs: RunInputs) -> list[Entry]:
-    """The entries of a published lexicon or a file, spelled so that they tokenise as they did when the run began."""
-    if source == "clusters" and inputs.released:  # Their reader tokenises too, so the file itself is respelled.
-        with tempfile.TemporaryDirectory(prefix="phrasewise-") as folder:
-            copy = Path(folder, "clusters.txt")
-            copy.write_text("".join(f"{inputs.as_begun(line)}\n" for _, line in read_lines(paths[0])), "utf-8")
-            return read_published(source, [copy])
-    entries = read_published(source, paths) if source in PUBLISHED else read_lexicon(source)
-    return [entry._replace(phrase=inputs.as_begun(entry.phrase)) for entry in entries] if inputs.released else entries
-
-
 def load_lexicon(
     name: str, style: Style, min_count: int = 0, inputs: RunInputs | None = None
 ) -> tuple[Lexicon, Credit]:
@@ -103,10 +91,10 @@ def load_lexicon(
     def build() -> storage.Arrays:
         if corpus:
             longest = lengths[-1] if lengths else 3
-            rows = ((inputs.as_begun(text), sign) for text, sign in corpus.rows())
-            lexicon = pmi.learn_lexicon(rows, style, SEEDS, longest, max(min_count, pmi.MIN_COUNT))
+            lexicon = pmi.learn_lexicon(corpus.rows(), style, SEEDS, longest, max(min_count, pmi.MIN_COUNT))
         else:
-            lexicon = Lexicon.from_entries(_entries(source, paths, inputs), style)
+            entries = read_published(source, paths) if source in PUBLISHED else read_lexicon(source)
+            lexicon = Lexicon.from_entries(entries, style)
         wanted = (lexicon.counts == 0) | (lexicon.counts >= min_count)
         if lengths:
             wanted &= np.isin(lexicon.index.lengths(), lengths)
@@ -114,7 +102,7 @@ def load_lexicon(
 
     hashes = corpus.key if corpus else [file_hash(path) for path in paths]
     key = [bool(corpus), hashes, style, list(lengths or ()), min_count]
-    arrays, digest = cached("lexicon", inputs.dated(key), build)
+    arrays, digest = cached("lexicon", key, build)
     return Lexicon.from_arrays(arrays), Credit(public_name(name), digest, terms)
 
 
@@ -149,9 +137,7 @@ def load_vectors(name: str, style: Style, inputs: RunInputs | None = None) -> tu
         manifest = storage.read_manifest(folder)
         arrays, digest = storage.read_part(folder, manifest, "vectors"), manifest["parts"]["vectors"]
     elif Path(name).is_file():
-        arrays, digest = cached(
-            "vectors", inputs.dated([file_hash(name)]), lambda: read_vectors(Path(name)).to_arrays()
-        )
+        arrays, digest = cached("vectors", [file_hash(name)], lambda: read_vectors(Path(name)).to_arrays())
     else:
         raise UserError(f"The vectors {name} are not a file, a folder, english, skipgram:CORPUS or sswe:CORPUS.")
     terms = corpus_terms(corpus) if method in ("skipgram", "sswe") else _BUNDLED_TERMS if bundled else _OWN_TERMS

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import hashlib
-import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,12 +13,9 @@ from phrasewise_core.data.corpora import CorpusRow, corpus_files, read_corpus
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
 from phrasewise_core.io.console import log
-from phrasewise_core.io.files import PathLike, file_hash, value_hash, write_json
+from phrasewise_core.io.files import PathLike, file_hash, value_hash
 from phrasewise_core.pretrain import cache
 from phrasewise_core.text.seeds import strip_seeds
-
-_KEPT, _LEFT_OUT = "resources", "left_out.json"
-_LONE_BACKTICK = re.compile("(?<!`)`(?!`)")
 
 
 def _fingerprint(text: str) -> int:
@@ -59,43 +55,19 @@ class RunInputs:
       held_out: The texts of dev and test.
       trained: The training texts. One that is also held out, as when a model is scored on its training file on
         purpose, stays in the corpora.
-      new_key: A config key that release 0.1.0 lacked. It tells that release's workdirs from later ones even if
-        `resources/` has been deleted.
 
     Attributes:
-      released: Whether the workdir's run began under release 0.1.0, and so must get its inputs as they were then.
       left_out: For each corpus that held dev or test texts, how many.
     """
 
     def __init__(
-        self,
-        workdir: PathLike | None = None,
-        held_out: Sequence[str] = (),
-        trained: Sequence[str] = (),
-        new_key: str = "",
+        self, workdir: PathLike | None = None, held_out: Sequence[str] = (), trained: Sequence[str] = ()
     ) -> None:
-        self._folder = Path(workdir, _KEPT) if workdir else None
+        self._folder = Path(workdir, "resources") if workdir else None
         self._held_out, self._trained = held_out, trained
         self._corpora: dict[str, Corpus] = {}
         self._to_keep: dict[str, tuple[str, Any, storage.Arrays]] = {}
         self.left_out: dict[str, int] = {}
-        self.resumed = self.released = False
-        if self._folder and (identity := self._folder.with_name("identity.json")).is_file():
-            self.resumed = True
-            self.released = not (
-                (self._folder / _LEFT_OUT).exists() or f'"{new_key}":'.encode() in identity.read_bytes()
-            )
-
-    def dated(self, key: Any) -> Any:
-        """A cache key that differs from release 0.1.0's, which read files otherwise, unless the run began under it."""
-        return key if self.released else [key, "after 0.1.0"]
-
-    def as_begun(self, text: str) -> str:
-        """A text that tokenises as it did when the run began, so that a checkpoint's features stay the same.
-
-        Release 0.1.0 never read a backtick as an apostrophe. A zero-width space before it has that effect today.
-        """
-        return _LONE_BACKTICK.sub("\u200b`", text) if self.released else text
 
     @functools.cached_property
     def _forbidden(self) -> set[int]:
@@ -115,19 +87,18 @@ class RunInputs:
         shared = arrays["texts"][np.isin(arrays["texts"], np.fromiter(self._forbidden, np.uint64))]
         if not len(shared):
             return whole
-        found = f"{len(shared):,} of the {len(arrays['texts']):,} texts of the corpus {whole.name} are in dev or test"
-        if self.released:
-            log.warning(f"{found}. This run began with them, so they stay and flatter its scores.")
-            return whole
         if len(shared) == len(arrays["texts"]):
             raise UserError(f"Every text of the corpus {whole.name} is in dev or test. Give a corpus of other texts.")
-        log.warning(f"{found}, and are left out.")
+        log.warning(
+            f"{len(shared):,} of the {len(arrays['texts']):,} texts of the corpus {whole.name} are in dev or test, "
+            "and are left out."
+        )
         self.left_out[whole.name] = len(shared)
         return Corpus(whole.name, frozenset(shared.tolist()))
 
     def learned(self, kind: str, key: Any, build: Callable[[], storage.Arrays]) -> tuple[storage.Arrays, str]:
         """Like `cache.cached`, for arrays that would come out otherwise if built again: the run's copy comes first."""
-        name = cache.entry_name(kind, key := self.dated(key))
+        name = cache.entry_name(kind, key)
         if self._folder and (self._folder / name / storage.MANIFEST).exists():
             return cache.read_entry(self._folder / name, kind)
         arrays, digest = cache.cached(kind, key, build)
@@ -138,8 +109,6 @@ class RunInputs:
         """Writes the run's copies. Call it inside `Run`, which has accepted the workdir, on the host that writes."""
         if self._folder is None:
             return
-        if not self.released:
-            write_json(self._folder / _LEFT_OUT, self.left_out)
         for name, (kind, key, arrays) in self._to_keep.items():
             storage.save(self._folder / name, kind, {"key": key}, {kind: arrays})
         self._to_keep.clear()
