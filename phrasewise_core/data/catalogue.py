@@ -4,8 +4,9 @@ import dataclasses
 import functools
 import os
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -21,21 +22,26 @@ class File:
 
     Attributes:
       path: Its place in the data directory.
-      sha256: Its checksum.
-      url: Where it, or the zip archive that holds it, can be fetched.
-      member: Its name inside that archive.
-      archive_sha256: The archive's checksum.
-      made_from: For a file that we derive, the paths of the files that it is made from.
-      conversion: The name of the function in `conversions` that makes it.
+      sha256: The checksum of what `url` gives.
+      url: Where the file, or what it is made from, can be fetched.
+      member: Its name inside the download, if that is a zip archive.
+      conversion: The name of the function in `conversions` that makes it from the download.
+      needs: What the paths begin with of the other files that the conversion reads.
+      made_sha256: The checksum of the file that is unpacked or converted, where one is recorded.
     """
 
     path: str
     sha256: str
     url: str = ""
     member: str = ""
-    archive_sha256: str = ""
-    made_from: Sequence[str] = ()
     conversion: str = ""
+    needs: str = ""
+    made_sha256: str = ""
+
+    @property
+    def derived(self) -> bool:
+        """Whether it is made from its download, and not the download itself."""
+        return bool(self.member or self.conversion)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,32 +52,39 @@ class Source:
       terms: Its credit and licence.
       files: The files that are read.
       instead: What to download in its place, if it has no public copy.
-      originals: Published files that are needed only to make `files`.
       repacked: The path of a table that is read if the published archive is not in the data directory.
     """
 
     terms: str
     files: tuple[File, ...]
     instead: str = ""
-    originals: tuple[File, ...] = ()
     repacked: str = ""
 
 
 @functools.cache
 def sources() -> dict[str, Source]:
     """Every source in `catalogue.toml`, by name."""
-    listed = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
-    return {
-        name: Source(
-            **entry | {key: tuple(File(**file) for file in entry.get(key, ())) for key in ("files", "originals")}
-        )
-        for name, entry in listed.items()
-    }
+    named: dict[str, Source] = {}
+    for name, entry in tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8")).items():
+        for domain in entry.get("domains", ()):
+            named[f"{name}-{domain}"] = Source(entry["terms"], tuple(_domain_files(entry, domain)))
+        if "files" in entry:
+            named[name] = Source(**entry | {"files": tuple(File(**file) for file in entry["files"])})
+    return named
 
 
-def file_at(path: str) -> File:
-    """The catalogue's entry for a path in the data directory."""
-    return next(file for source in sources().values() for file in source.files + source.originals if file.path == path)
+def _domain_files(entry: dict[str, Any], domain: str) -> Iterator[File]:
+    published = entry.get("published_as", {}).get(domain, domain)
+    for split, sha256 in entry["domains"][domain].items():
+        url = entry["url"].format(domain=published, split=split, Domain=published.title(), Split=split.title())
+        path = entry["path"].format(domain=domain, split=split)
+        yield File(path, sha256, url, conversion=entry["conversion"], needs=entry.get("needs", ""))
+
+
+def needed_files(file: File) -> list[File]:
+    """The other files that a file's conversion reads."""
+    others = (other for source in sources().values() for other in source.files)
+    return [other for other in others if other.path.startswith(file.needs)] if file.needs else []
 
 
 def cache_dir() -> Path:

@@ -1,10 +1,9 @@
 """Fetching the catalogue's files into the data directory."""
 
-import shutil
-import tempfile
+import errno
 import zipfile
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import requests
@@ -35,82 +34,94 @@ _RETRY = _AnnouncedRetry(
 )
 
 
-class _FetchError(Exception):
-    """One file could not be had. The message tells the user how to fetch it by hand."""
-
-
 def download(names: Sequence[str]) -> None:
     """Fetches what is missing or altered of each named source, and logs its terms.
 
     Raises:
       UserError: If a name is unknown, or after trying every file, with the address and place of each that failed.
     """
-    known = catalogue.sources()
-    if unknown := [name for name in names if name not in known]:
-        raise UserError(f"No source is called {unknown[0]}. Choose from: {', '.join(known)}.")
-    failures = []
-    with tempfile.TemporaryDirectory(prefix="phrasewise-") as scratch, requests.Session() as session:
-        for scheme in ("http://", "https://"):
-            session.mount(scheme, HTTPAdapter(max_retries=_RETRY))
-        for name in names:
-            log.info(f"{name}: {known[name].terms}")
-            for file in (file for file in known[name].files if not _is_present(file)):
-                if not (file.url or file.made_from):
-                    raise UserError(f"{name} has no public copy. Download {known[name].instead} in its place.")
-                wanted = [catalogue.file_at(path) for path in file.made_from] or [file]
-                for each in (each for each in wanted if not _is_present(each)):
-                    try:
-                        _fetch(each, session, Path(scratch))
-                    except _FetchError as error:
-                        failures.append(str(error))
-                if file.made_from and all(map(_is_present, wanted)):
-                    _convert(file)
+    files, failures = _missing_files(names), {}
+    for file in files:
+        if not all(_is_present(each) for each in catalogue.needed_files(file)):
+            continue  # Those have failed, and are reported.
+        try:
+            _install(file)
+        except OSError as error:
+            failures[file.url] = f"  Put {file.url}\n    at {_download_path(file)} ({_cause(error)})"
     if failures:
         heading = "Some files could not be downloaded. Fetch them another way, and run this again:"
-        raise UserError("\n".join([heading, *dict.fromkeys(failures)]))
+        raise UserError("\n".join([heading, *failures.values()]))
+    for file in files:
+        if file.derived:
+            _download_path(file).unlink(missing_ok=True)
     log.info(f"Everything is in {catalogue.data_dir()}.")
 
 
+def _missing_files(names: Sequence[str]) -> list[catalogue.File]:
+    """The files to make, each after those that it needs. A name such as `memd` stands for all its domains."""
+    known, files = catalogue.sources(), []
+    if not names:
+        raise UserError(f"Name what to download. Choose from: {', '.join(known)}.")
+    for name in names:
+        sources = [known[name]] if name in known else [known[each] for each in known if each.startswith(f"{name}-")]
+        if not sources:
+            raise UserError(f"No source is called {name}. Choose from: {', '.join(known)}.")
+        for terms in dict.fromkeys(source.terms for source in sources):
+            log.info(f"{name}: {terms}")
+        for file in (file for source in sources for file in source.files if not _is_present(file)):
+            if not file.url:
+                raise UserError(f"{name} has no public copy. Download {sources[0].instead} in its place.")
+            files += [*(each for each in catalogue.needed_files(file) if not _is_present(each)), file]
+    return list(dict.fromkeys(files))
+
+
+def _cause(error: OSError) -> str:
+    if isinstance(error, requests.HTTPError):
+        return str(error).partition(" for url")[0]
+    return error.strerror or type(error).__name__
+
+
 def _is_present(file: catalogue.File) -> bool:
-    path = catalogue.data_dir() / file.path
-    return path.is_file() and file_hash(path) == file.sha256
+    return _holds(catalogue.data_dir() / file.path, file.made_sha256 if file.derived else file.sha256)
 
 
-def _fetch(file: catalogue.File, session: requests.Session, scratch: Path) -> None:
-    """Puts one file in its place if its checksum is right. An archive is fetched once for all of its members."""
-    target, digest = catalogue.data_dir() / file.path, file.archive_sha256 or file.sha256
-    fetched, member = scratch / digest, f"{file.member} from " if file.member else ""
-    advice = f"  Put {member}{file.url}\n    at {target}"
-    try:
-        if not fetched.exists():
-            with atomic_path(fetched) as partial:
-                _stream(session, file.url, partial, target.name)
-                if file_hash(partial) != digest:
-                    raise _FetchError(f"{advice} (wrong checksum)")
-        with atomic_path(target) as partial:
-            if file.member:
-                with zipfile.ZipFile(fetched) as archive:
-                    partial.write_bytes(archive.read(file.member))
-            else:
-                shutil.copyfile(fetched, partial)
-    except requests.HTTPError as error:
-        raise _FetchError(f"{advice} ({str(error).partition(' for url')[0]})") from error
-    except OSError as error:
-        raise _FetchError(f"{advice} ({error.strerror or type(error).__name__})") from error
+def _holds(path: Path, sha256: str) -> bool:
+    return path.is_file() and (not sha256 or file_hash(path) == sha256)
 
 
-def _stream(session: requests.Session, url: str, path: Path, name: str) -> None:
-    with session.get(url, stream=True, timeout=_TIMEOUT_SECONDS) as response:
+def _download_path(file: catalogue.File) -> Path:
+    """Where a file's download lands: in its own place, unless the file is yet to be made from it."""
+    waiting = Path("downloads", f"{file.sha256[:8]}-{PurePosixPath(file.url).name}")
+    return catalogue.data_dir() / (waiting if file.derived else file.path)
+
+
+def _install(file: catalogue.File) -> None:
+    """Downloads a file unless it is there, checks it, and unpacks or converts it."""
+    fetched = _download_path(file)
+    if not _holds(fetched, file.sha256):
+        with atomic_path(fetched) as partial:
+            _stream(file.url, partial, file.path)
+            if not _holds(partial, file.sha256):
+                raise OSError(errno.EIO, "wrong checksum")
+    if not file.derived:
+        return
+    with atomic_path(catalogue.data_dir() / file.path) as partial:
+        if file.member:
+            with zipfile.ZipFile(fetched) as archive:
+                partial.write_bytes(archive.read(file.member))
+        else:
+            needed = [catalogue.data_dir() / each.path for each in catalogue.needed_files(file)]
+            partial.write_bytes(CONVERSIONS[file.conversion](fetched, *needed))
+
+
+def _stream(url: str, path: Path, name: str) -> None:
+    with requests.Session() as session:
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, HTTPAdapter(max_retries=_RETRY))
+        response = session.get(url, stream=True, timeout=_TIMEOUT_SECONDS)
         response.raise_for_status()
         # The length of a packed answer says nothing of what it unpacks to.
         size = "" if "Content-Encoding" in response.headers else response.headers.get("Content-Length", "")
         with open(path, "wb") as stream, progress(name, int(size) if size.isdecimal() else None) as advance:
             for chunk in response.iter_content(_CHUNK_BYTES):
                 advance(stream.write(chunk))
-
-
-def _convert(file: catalogue.File) -> None:
-    """Makes a file from the published ones that it is derived from."""
-    content = CONVERSIONS[file.conversion]([catalogue.data_dir() / path for path in file.made_from])
-    with atomic_path(catalogue.data_dir() / file.path) as partial:
-        partial.write_bytes(content)

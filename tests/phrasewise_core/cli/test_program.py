@@ -100,13 +100,14 @@ def test_a_row_has_one_line_end_where_the_system_would_add_another(monkeypatch):
 
 
 @pytest.mark.usefixtures("ctrl_c_heard")
-@pytest.mark.parametrize(("module", "status"), [("phrasewise_core.cli.flags", -2), ("numpy", 130)])
-def test_ctrl_c_while_the_program_loads_is_quiet(module, status):
+@pytest.mark.parametrize("module", ["phrasewise_core.cli.flags", "numpy"])
+def test_ctrl_c_while_the_program_loads_is_quiet(module):
     script = f"""
 import signal, sys
 sys.addaudithook(lambda event, what: event == "import" and what[0] == {module!r} and signal.raise_signal(2))
-from phrasewise.cli import main
-sys.exit(main(["predict", "fine"]))
+from phrasewise.__main__ import main
+sys.argv = ["phrasewise", "predict", "fine"]
+sys.exit(main())
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.returncode, done.stdout, done.stderr) == (status, "", "")
+    assert (done.returncode, done.stdout, done.stderr) == (130, "", "")
