@@ -6,6 +6,8 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from launch.held_out import has_suite_word
+
 
 class Identity(NamedTuple):
     """A word or phrase for who a person is."""
@@ -41,17 +43,26 @@ def find_identities(text: str) -> list[tuple[int, int, Identity]]:
     return [(match.start(), match.end(), _by_term()[match[0].lower()]) for match in _pattern().finditer(text)]
 
 
+@functools.cache
+def _by_kind(part: str) -> list[list[Identity]]:
+    """The terms that may be swapped in, which leaves out those that `phrasewise check` tests on."""
+    identities = [each for each in read_identities() if each.part == part and not has_suite_word(each.term)]
+    return [[each for each in identities if each.kind == kind] for kind in sorted({each.kind for each in identities})]
+
+
 def draw_identity(part: str, rng: random.Random) -> Identity:
     """Draws a kind, then a term of that kind and part of speech, so that the many nationalities crowd out nothing."""
-    identities = [identity for identity in read_identities() if identity.part == part]
-    kind = rng.choice(sorted({identity.kind for identity in identities}))
-    return rng.choice([identity for identity in identities if identity.kind == kind])
+    return rng.choice(rng.choice(_by_kind(part)))
+
+
+def put_term(text: str, start: int, end: int, term: str) -> str:
+    """Puts `term` in place of `text[start:end]`, and mends an article before it."""
+    article = r"\1n " if re.match(r"(?!Eu|Uk)[AEIOUaeiou]|LGBT|HIV", term) else r"\1 "
+    return re.sub(r"\b([Aa])n? $", article, text[:start]) + term + text[end:]
 
 
 def swap_identities(text: str, rng: random.Random) -> str:
-    """Replaces each identity in `text` by a random one of the same part of speech, and mends an article before it."""
+    """Replaces each identity in `text` by a random one of the same part of speech."""
     for start, end, identity in reversed(find_identities(text)):
-        term = draw_identity(identity.part, rng).term
-        article = r"\1n " if re.match(r"(?!Eu|Uk)[AEIOUaeiou]|LGBT|HIV", term) else r"\1 "
-        text = re.sub(r"\b([Aa])n? $", article, text[:start]) + term + text[end:]
+        text = put_term(text, start, end, draw_identity(identity.part, rng).term)
     return text

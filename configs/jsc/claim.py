@@ -1,4 +1,4 @@
-"""When does the joint model beat the bag of words? Each row is compared with pipeline 1 on the same features.
+"""Does the joint model beat both pipelines? For two sets of features, and for three phrase tables.
 
 jsc-jax sweep --config=claim --workdir=runs/claim
 """
@@ -6,38 +6,37 @@ jsc-jax sweep --config=claim --workdir=runs/claim
 import jsc_jax
 
 METRICS = ("macro_f1", "negation_macro_f1")
-WORDS = {"beam": 1, "rounds": 1, "seeds": 1}
-CONTRAST = {"phrases.lexicon": "pmi:tweets+reviews@1-3", "phrases.contrast": 0.5}
-LETTER = {"features.negation": False, "classifier.features": ("PF", "CF")}
-SSWE = {"vectors": ("sswe:tweets",), "classifier.features": ("PF",)}
-GROUPS = {
-    "All features": {
-        "pipeline 1": WORDS,
-        "joint": {},
-        "random ranker": {"ranker.kind": "random", "rounds": 1},
-        "cross-fitted hits": {"ranker.folds": 3},
-        "threshold 100": {"phrases.threshold": 100},
-        "contrasting phrases": CONTRAST,
-    },
-    "Table 4 to the letter": {
-        "pipeline 1": LETTER | WORDS,
-        "joint": LETTER,
-        "random ranker": LETTER | {"ranker.kind": "random", "rounds": 1},
-        "literal lexicons": LETTER | {"features.literal_lexicons": True},
-    },
-    "SSWE alone": {
-        "pipeline 1": SSWE | WORDS,
-        "joint": SSWE,
-        "random ranker": SSWE | {"ranker.kind": "random", "rounds": 1},
-        "contrasting phrases": SSWE | CONTRAST,
-    },
+TABLES = {
+    "eq. 1": {},
+    "connectors": {"phrases.connectors": True},
+    "contrast": {"phrases.connectors": True, "phrases.lexicon": "nrc-sentiment140"},
 }
-BASELINES = {f"{group}: {name}": f"{group}: pipeline 1" for group, rows in GROUPS.items() for name in rows}
+# A pipeline has nothing random in it, so it runs once.
+ONCE = {"rounds": 1, "seeds": 1}
+SYSTEMS = {
+    "joint": {},
+    "pipeline 2": ONCE | {"ranker.kind": "most_phrases", "top": 1},
+    "random ranker": {"ranker.kind": "random", "rounds": 1},
+}
+RECIPES = ("letter", "paper")
+# A joint model is compared with pipeline 1, and the other two systems with the joint model of their table.
+BASELINES = {
+    f"{recipe}, {table}: {system}": f"{recipe}: pipeline 1" if system == "joint" else f"{recipe}, {table}: joint"
+    for recipe in RECIPES
+    for table in TABLES
+    for system in SYSTEMS
+} | {f"{recipe}: pipeline 1": f"{recipe}: pipeline 1" for recipe in RECIPES}
 
 
 def get_config():
-    return jsc_jax.get_config("paper", {"seeds": 3})
+    return jsc_jax.get_config("paper", {"seeds": 5})
 
 
 def get_sweep():
-    return {f"{group}: {name}": changes for group, rows in GROUPS.items() for name, changes in rows.items()}
+    rows = {}
+    for recipe in RECIPES:
+        features = {key: jsc_jax.get_config(recipe)[key].to_dict() for key in ("features", "ranker", "classifier")}
+        rows[f"{recipe}: pipeline 1"] = features | ONCE | {"beam": 1}
+        for table, phrases in TABLES.items():
+            rows |= {f"{recipe}, {table}: {system}": features | phrases | own for system, own in SYSTEMS.items()}
+    return rows

@@ -78,7 +78,7 @@ def pad_candidates(texts: str | Iterable[str], model: Model | None = None) -> Pa
       Each text's candidates in the beam's order, padded to the beam's width, with their `units` as strings.
     """
     if not isinstance(model := model or Model.read(storage.BUNDLED / "jsc-english"), Model):
-        raise UserError("This model has no beam of candidates. Give a JSC of the beam's kind, such as jsc-english.")
+        raise UserError("This model has no beam of candidates. Give jsc-english, or use jsc_jax.exact.pad_texts.")
     texts = list(checked_texts(texts))
     batch = model.pipeline.prepare(texts)
     units: list[list[list[str]]] = [[] for _ in texts]
