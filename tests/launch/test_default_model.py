@@ -1,52 +1,69 @@
-"""The default model's own texts: they are well formed, and hold nothing that we show or test on."""
+"""The default model's own texts and edits: they are well formed, and hold nothing that we show or test on."""
 
-import csv
 import re
 from pathlib import Path
 
 import pytest
 
-from launch.default_model import counterfactuals, held_out, written
+from launch import held_out
+from launch.default_model import edits, records
+from phrasewise_core.protocols import Span
 
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.fixture(scope="module")
-def texts():
-    lines = list(written.lines())
-    generated = counterfactuals.Generator(lines, {}, seed=0).generate(3000)
-    return [[written.parse(line)["text"] for line in each] for each in (lines, generated)]
+def marks(record):
+    return [
+        (record.text[span.start : span.end], span.label, span.target and record.text[slice(*span.target)])
+        for span in record.spans
+    ]
 
 
 def test_a_line_becomes_a_record_with_offsets():
-    assert written.parse("? The {lid} [-never shuts]1, [+nice] though") == {
-        "text": "The lid never shuts, nice though",
-        "label": "",
-        "spans": [
-            {"start": 8, "end": 19, "label": "negative", "target": {"start": 4, "end": 7}},
-            {"start": 21, "end": 25, "label": "positive"},
-        ],
-    }
+    spans = Span(8, 19, "negative", (4, 7)), Span(21, 25, "positive")
+    assert records.parse("? The {lid} [-never shuts]1, [+nice] though") == (
+        "The lid never shuts, nice though",
+        "",
+        spans,
+    )
     with pytest.raises(ValueError, match="Malformed"):
-        written.parse("+ [+good]2 {thing}")
+        records.parse("+ [+good]2 {thing}")
 
 
-def test_no_text_frame_or_slot_uses_the_suite_s_words_or_a_shown_sentence(texts):
-    assert held_out.has_suite_word("A splendid gazebo.") and held_out.is_shown("My cousin is tall.")
-    own = [
-        *texts[0],
-        *counterfactuals.frames(),
-        *(word for words in counterfactuals.slots().values() for word in words),
+def test_edits_move_the_marks_with_their_words():
+    record = records.parse("- The {lid} and the {base} [-both wobble]12")
+    assert marks(edits.replaced(record, 4, 7, "glass door")) == [
+        ("both wobble", "negative", "glass door"),
+        ("both wobble", "negative", "base"),
     ]
-    assert [text for text in own if held_out.has_suite_word(text) or held_out.is_shown(text)] == []
+    longer = edits.joined([records.parse("0 It came on Monday"), record])
+    assert (longer.label, marks(longer)) == ("negative", marks(record))
+    assert edits.joined([record, records.parse("+ [+Lovely]")]).label == ""
 
 
-def test_the_docs_and_the_example_file_show_no_training_text(texts):
+@pytest.mark.parametrize(
+    ("text", "near"),
+    [
+        ("We ate there. The soup was not worth the wait!", True),
+        ("The stew wasn't worth the wait.", True),
+        ("I really wish these seats were more comfortable", True),
+        ("The seats fold flat.", False),
+    ],
+)
+def test_near_copies_are_held_out(text, near):
+    assert held_out.is_held_out(text) == near
+
+
+def test_no_text_of_ours_is_near_a_shown_sentence_or_uses_the_suite_s_words():
+    own = [record.text for texts in records.written().values() for record in texts]
+    own += (ROOT / "jsc_jax" / "exact" / "train" / "rehearsal.txt").read_text("utf-8").splitlines()
+    assert held_out.has_suite_word("A splendid gazebo.")
+    assert [text for text in own if held_out.has_suite_word(text) or held_out.is_held_out(text)] == []
+
+
+def test_the_docs_show_no_training_text():
     pages = "\n".join(path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
-    with open(ROOT / "examples" / "customers.csv", encoding="utf-8") as stream:
-        shown = {cell for row in csv.reader(stream) for cell in row} | set(
-            re.findall(r'"([^"\n]+ [^"\n]+ [^"\n]+)"', pages)
-        )
-    assert {text.lower().strip(".") for text in shown} & {
-        text.lower().strip(".") for each in texts for text in each
-    } == set()
+    shown = {text.lower().strip(".") for text in re.findall(r'"([^"\n]+ [^"\n]+ [^"\n]+)"', pages)}
+    assert shown and not shown & {
+        each.text.lower().strip(".") for texts in records.written().values() for each in texts
+    }

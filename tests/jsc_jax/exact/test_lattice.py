@@ -20,7 +20,7 @@ def cuts(length, start=0):
 @jax.jit
 @jax.vmap
 def solve(scores, length):
-    laws = lattice.log_partition, lattice.unit_marginals, lattice.best_segmentation
+    laws = lattice.log_partition, lattice.marginals, lattice.best_segmentation
     return [law(scores, length) for law in laws]
 
 

@@ -45,15 +45,25 @@ def test_words_lie_in_order_inside_their_own_texts(texts):
     assert words.spell() == [word for text in texts for word in READER.read([text]).spell()]
 
 
+@pytest.mark.parametrize(
+    "markup",
+    ["<p>{}</p>", '<div class="a b">{}<br/></div>', "“{}”", "'{}'", "**{}**", "> {}", "[b]{}[/b]", "_{}_", "{}\\n"],
+)
+@pytest.mark.parametrize("text", ["So good, don't stop!", "not great.", "not great"])
+def test_markup_quotes_and_the_last_stop_are_no_words(markup, text):
+    plain, marked = READER.read([text.rstrip(".")]), READER.read([markup.format(text)])
+    assert marked.spell() == plain.spell() and (marked.pieces == plain.pieces).all()
+
+
 def test_a_long_text_is_cut_at_the_ends_of_sentences():
     windows = Windows.of(READER.read(["a b c d e f g h i . " * 10, "", "x " * 100, "so"]), by_pieces=False)
-    assert windows.lengths.tolist() == [40, 40, 20, WINDOW_WORDS, WINDOW_WORDS, 4, 1]
+    assert windows.lengths.tolist() == [40, 40, 19, WINDOW_WORDS, WINDOW_WORDS, 4, 1]
     assert windows.owners.tolist() == [0, 0, 0, 2, 2, 2, 3]
 
 
 def test_what_may_be_a_key_phrase():
     words = READER.read(["it isn't very good , not ? :)"])
-    spelled, mask = words.spell(), np.asarray(showable(words.roles, 4))
+    spelled, mask = words.spell(), np.asarray(showable(words.roles[:, None], 4))[..., 0]
     found = {" ".join(spelled[first : first + extra + 1]) for first, extra in np.argwhere(mask) if first + extra < 9}
     assert found == {"is n't very good", ":)"}
     assert words.roles[2] & roles.CLITIC

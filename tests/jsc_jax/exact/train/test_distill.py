@@ -7,6 +7,7 @@ import safetensors.numpy
 import jsc_jax
 from jsc_jax.exact.train import distill
 from jsc_jax.exact.train.teachers import open_teacher
+from phrasewise import load
 from phrasewise_core.nn import devices
 
 
@@ -23,11 +24,11 @@ def test_a_student_learns_labels_phrases_and_targets_from_unlabelled_texts(run, 
 
 def test_labelling_resumes_and_asks_only_for_what_is_missing(taught, tmp_path, monkeypatch):
     monkeypatch.setattr(distill, "_SHARD_TEXTS", 2)
-    real, asked = open_teacher(str(taught), "", devices.data_mesh(False)), []
-    teacher = type(real)(real.name, real.hash, real.classes, lambda texts: asked.append(texts) or real.teach(texts))
+    real, asked = open_teacher(str(taught), "", devices.data_mesh(False), load), []
+    teacher = type(real)(real.name, real.hash, real.classes, lambda texts: asked.append(texts) or real.annotate(texts))
     texts = [f"the room is {word}" for word in ("good", "bad", "not fine", "poor", "fine")]
     first = distill.label_corpus(teacher, texts[:4], tmp_path)
-    assert distill.label_corpus(teacher, texts, tmp_path)[:4] == first == real.teach(texts[:4])
+    assert distill.label_corpus(teacher, texts, tmp_path)[:4] == first == real.annotate(texts[:4])
     assert asked == [texts[:2], texts[2:4], texts[4:]]
 
 
@@ -40,10 +41,10 @@ def test_texts_of_the_dev_split_are_not_labelled(run, toy, taught, tmp_path):
 
 @pytest.mark.parametrize(("name", "classes"), [("jsc-english", 3), ("pesn-english", 5)])
 def test_the_papers_models_teach(name, classes):
-    teacher = open_teacher(name, "", devices.data_mesh(False))
-    (lesson,) = teacher.teach(["What a wonderful film."])
-    assert len(lesson.probabilities) == classes and "positive" in teacher.classes[np.argmax(lesson.probabilities)]
-    assert any("wonderful" in lesson.text[mark.start : mark.end] and mark.kind == 1 for mark in lesson.marks)
+    teacher = open_teacher(name, "", devices.data_mesh(False), load)
+    (answer,) = teacher.annotate(["What a wonderful film."])
+    assert len(answer.probabilities) == classes and "positive" in teacher.classes[np.argmax(answer.probabilities)]
+    assert any("wonderful" in answer.text[mark.start : mark.end] and mark.kind == 1 for mark in answer.marks)
 
 
 def test_a_hub_classifier_teaches_under_our_names_and_order(small_bert, tmp_path):
@@ -56,6 +57,6 @@ def test_a_hub_classifier_teaches_under_our_names_and_order(small_bert, tmp_path
     (tmp_path / "tokenizer.json").write_bytes((small_bert / "tokenizer.json").read_bytes())
     settings = json.loads((small_bert / "config.json").read_text()) | {"id2label": {"0": "POSITIVE", "1": "NEGATIVE"}}
     (tmp_path / "config.json").write_text(json.dumps(settings))
-    teacher = open_teacher(str(tmp_path), "", devices.data_mesh(False))
+    teacher = open_teacher(str(tmp_path), "", devices.data_mesh(False), load)
     assert teacher.classes == ("negative", "positive")
-    assert [lesson[1:] for lesson in teacher.teach(["fine", "long " * 50])] == [([0.1, 0.9], None)] * 2
+    assert [answer[1:] for answer in teacher.annotate(["fine", "long " * 50])] == [([0.1, 0.9], None)] * 2

@@ -11,8 +11,8 @@ from jax import export
 
 import jsc_jax
 from jsc_jax.config import complete
-from jsc_jax.exact.decoding import read_windows
-from jsc_jax.exact.train import experiment, step
+from jsc_jax.exact.decoding import decode
+from jsc_jax.exact.train import experiment, step, trainer
 
 OWN_FILE = """
 import flax.linen as nn
@@ -119,7 +119,7 @@ def test_two_devices_give_the_model_that_one_does(tiny, toy, taught, tmp_path):
         ({"segmenter": "exact", "beam": 4}, "config.beam does nothing in the exact JSC"),
         ({"exact.max_words": 4}, "Add --config.segmenter=exact"),
         ({"segmenter": "exact", "encoder.kind": "transformer"}, "needs encoder.pretrained"),
-        ({"init": "english", "exact.max_words": 4}, "cannot change the model english"),
+        ({"init": "english", "exact.max_words": 4}, "cannot take effect with --init=english"),
     ],
 )
 def test_a_key_is_honoured_or_refused(changes, message, tmp_path):
@@ -133,13 +133,13 @@ def test_training_and_prediction_lower_for_a_gpu_and_a_tpu(kind, toy, small_bert
     config = complete(jsc_jax.get_config("", changes | {"data.train": toy("label", "spans")}))
     data = experiment.load_data(config)
     model = experiment.start_model(config, data)
-    trainer = experiment.make_trainer(config, model, data.lessons)
-    batch, rows = next(trainer._batches(0, 1, 1))
+    training = trainer.Trainer(config, model, data.annotations)
+    batch, rows = next(training.batches(0, 1, 1))
 
     def both(state, batch):
         rates, key, objective = np.ones(2, "f4"), np.ones(2, "u4"), step.Objective(1, 1, 1, 0.1)
-        trained = step.train_step(model.network, objective, state, trainer._frozen, batch, rows, rates, key)
-        return trained, read_windows(model.network, model.params, batch[0], np.array([-1, 1], "f4"), 0.4, True)
+        trained = trainer.adam_step(model.network, objective, state, training._frozen, batch, rows, rates, key)
+        return trained, decode(model.network, model.params, batch[0], np.array([-1, 1], "f4"), 0.4, True)
 
-    lowered = export.export(jax.jit(both), platforms=["cuda", "tpu"])(trainer.start(), jax.device_get(batch))
+    lowered = export.export(jax.jit(both), platforms=["cuda", "tpu"])(training.start(), jax.device_get(batch))
     assert "callback" not in lowered.mlir_module()

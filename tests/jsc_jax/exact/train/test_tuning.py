@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+import jsc_jax
 import phrasewise
 from jsc_jax.exact.train.tuning import compare
 
@@ -41,12 +42,24 @@ def test_no_row_is_judged_by_a_model_that_learned_from_it(run, taught, tmp_path)
     assert remembered == ["yes", "no"] * 5 and json.loads(done.stdout)["after"]["accuracy"] < 0.85
 
 
+@pytest.mark.usefixtures("optimised")
+def test_tuning_on_two_classes_forgets_neither_neutral_nor_targets(tmp_path):
+    labels = [("spotless", "positive"), ("damp", "negative"), ("airy", "positive"), ("smelly", "negative")] * 15
+    rows(tmp_path / "mine.csv", labels)
+    config = jsc_jax.get_config("tune", {"data.train": str(tmp_path / "mine.csv"), "data.dev_share": 0.2})
+    jsc_jax.train_and_evaluate(config, tmp_path / "out")
+    tuned = phrasewise.load(tmp_path / "out")
+    facts = ["The shop opens at nine.", "We came by train on Monday.", "The box holds twelve cups."]
+    assert [each.label for each in tuned.predict(facts)] == ["neutral"] * 3
+    assert tuned.predict("The waiter was rude.")[0].key_phrases[0].target.text == "waiter"
+
+
 def test_the_interval_covers_a_known_difference():
     random, covered = np.random.default_rng(0), 0
     for _ in range(200):
         gold = random.integers(2, size=300)
         before, after = (np.where(random.random(300) < right, gold, 1 - gold) for right in (0.7, 0.8))
-        gap = compare(gold, before, after, 2)["difference"]["accuracy"]
+        gap = compare(gold, before, after)["difference"]["accuracy"]
         covered += gap["low"] <= 0.1 <= gap["high"]
     assert covered / 200 == pytest.approx(0.95, abs=0.04)
 
