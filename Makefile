@@ -1,4 +1,4 @@
-# Each target sets up what it needs. Python 3.11 to 3.13 and make are enough.
+# Each target sets up what it needs. Python 3.11 to 3.14 and make are enough.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -8,10 +8,10 @@ SENTENCES := "that is not bad" "The soup was not worth the wait." "The plot is t
 ENVS ?= .envs
 OLDEST_PYTHON ?= 3.11
 COLAB_PYTHON ?= 3.12
-NEWEST_PYTHON ?= 3.13
+NEWEST_PYTHON ?= 3.14
 TESTS ?= -n auto --maxprocesses=4 --dist=worksteal
 
-.PHONY: run test lint paper model test-lowest test-newest test-colab
+.PHONY: run test docs lint paper model test-lowest test-newest test-colab
 
 run: $(VENV)/installed
 	@echo; echo "The default model:"
@@ -29,6 +29,10 @@ run: $(VENV)/installed
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest -q $(TESTS)
+
+# Rewrites the output that the README and the docs show under their examples.
+docs: $(VENV)/installed-dev
+	REFRESH_DOCS=1 $(BIN)/pytest -q tests/test_docs.py
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

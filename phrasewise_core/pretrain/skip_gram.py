@@ -1,6 +1,7 @@
 """Phrases and skip-gram vectors from a corpus that need not fit in memory."""
 
 import dataclasses
+import importlib.util
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -45,6 +46,11 @@ class Pretraining:
 
 def pretrain(texts: Iterable[str], style: Style, settings: Pretraining) -> Vectors:
     """Learns a phrase table from a stream of texts, and a skip-gram vector for each word and phrase."""
+    if not importlib.util.find_spec("gensim"):
+        raise UserError(
+            "Learning skip-gram vectors needs gensim, which is installed only with Python 3.11 to 3.13. Run "
+            "`jsc-jax pretrain` with one of those: the folder that it writes serves as vectors in any version."
+        )
     with tokenised(((text, 0) for text in texts), style, {}) as corpus:
         table = learn_phrases(corpus, settings.passes, settings.threshold, settings.discount, settings.min_count)
         counts = np.array(table.counts)

@@ -140,14 +140,17 @@ def read_vectors(path: Path) -> Vectors:
 
 
 def _binary_entries(path: Path) -> Iterator[tuple[str, Float[np.ndarray, "size"]]]:
-    from gensim.models import KeyedVectors
-
-    try:
-        # An absolute path keeps gensim's opener from taking the name for a URL.
-        found = KeyedVectors.load_word2vec_format(str(path.resolve()), binary=True, unicode_errors="replace")
-    except (ValueError, EOFError) as error:
-        raise UserError(f"{path} is not a whole binary word2vec file ({error}). Get a fresh copy.") from error
-    return ((name, found[name]) for name in found.index_to_key if name)
+    """After a line with their count and size, each is a word, a space and the numbers as float32."""
+    with open_bytes(path) as stream:
+        try:
+            count, size = map(int, stream.readline(100).split())
+            for _ in range(count):
+                name = b"".join(iter(lambda: stream.read(1) or b" ", b" ")).strip().decode(errors="replace")
+                vector = np.frombuffer(stream.read(4 * size), "<f4", size)
+                if name:
+                    yield name, vector
+        except (ValueError, MemoryError) as error:
+            raise UserError(f"{path} is not a whole binary word2vec file. Get a fresh copy.") from error
 
 
 def _text_entries(path: Path) -> Iterator[tuple[str, Float[np.ndarray, "size"]]]:

@@ -2,7 +2,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 import types
@@ -15,7 +14,7 @@ import jsc_jax
 import pesn_jax
 from jsc_jax import config as jsc_config
 from pesn_jax import config as pesn_config
-from phrasewise_core.data import catalogue, datasets
+from phrasewise_core.data import catalogue
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
 from phrasewise_core.nn import devices
@@ -39,21 +38,6 @@ def test_the_notebook_trains_and_draws_both_models(tmp_path, monkeypatch):
     assert "battery" in names["report"].to_dict()["complaints"][0]["topic"].lower() and "battery" in report.lower()
     assert len(others) == 8 and all("<section>" in page for page in others)
     assert names["jsc"]["dev"]["macro_f1"] > 0.7
-
-
-PAGES = [path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in path.read_text()]
-
-
-@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
-def test_the_examples_in_the_docs_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(datasets.SAMPLE / "texts.tsv", "my.tsv")
-    shutil.copytree(ROOT / "examples", "examples")
-    for registry in (jsc_jax.ENCODERS, jsc_jax.SEGMENTERS):
-        monkeypatch.setattr(registry, "_parts", dict(registry))
-    names = {"__name__": "__main__"}
-    for example in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
-        exec(example, names)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +113,9 @@ for package in (jsc_jax, pesn_jax):
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert done.stdout.split() == ["semeval2013:test", "True", "sst:test", "True"], done.stderr
-    assert {path.name for path in tmp_path.glob("*/py.typed")} == {"py.typed"}
+    assert len(list(tmp_path.glob("*/py.typed"))) == 4 and next(tmp_path.glob("*.whl")).stat().st_size < 45e6
+    notices = "".join(path.read_text() for path in tmp_path.glob("*.dist-info/licenses/**/*") if path.is_file())
+    assert all(words in notices for words in ("all-MiniLM-L6-v2", "END OF TERMS AND CONDITIONS", "2016 C.J. Hutto"))
 
 
 def test_the_benchmark_marks_a_peer_that_it_cannot_run():

@@ -1,10 +1,10 @@
 import io
+import sys
 import tarfile
 import zipfile
 
 import numpy as np
 import pytest
-from gensim.models import KeyedVectors
 
 from phrasewise_core.data.corpora import read_corpus
 from phrasewise_core.pretrain import named_resources, sswe
@@ -24,6 +24,7 @@ def test_equation_1():
 
 
 def test_the_saved_table_equals_the_live_one_overlaps_included(run, tmp_path):
+    gensim = pytest.importorskip("gensim")
     (tmp_path / "corpus.txt").write_text("\n".join(CORPUS))
     flags = ["--size=8", f"--word2vec={tmp_path}/v.txt", f"--output={tmp_path}/v"]
     assert run("jsc", "pretrain", f"--input={tmp_path}/corpus.txt", *flags).returncode == 0
@@ -33,7 +34,16 @@ def test_the_saved_table_equals_the_live_one_overlaps_included(run, tmp_path):
     exported = read_vectors(tmp_path / "v.txt")
     rows = [("not", "bad"), ("snake_case",)]
     np.testing.assert_allclose(exported.at(exported.index.rows(rows)), saved.at(saved.index.rows(rows)), atol=1e-5)
-    assert "not_bad" in KeyedVectors.load_word2vec_format(tmp_path / "v.txt")
+    gensim.models.KeyedVectors.load_word2vec_format(tmp_path / "v.txt").save_word2vec_format(
+        tmp_path / "v.bin", binary=True
+    )
+    np.testing.assert_array_equal(read_vectors(tmp_path / "v.bin").matrix, exported.matrix)
+
+
+def test_without_gensim_pretraining_says_which_python_to_use(run, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    done = run("jsc", "pretrain", "--input=sentiment140", f"--output={tmp_path}/v")
+    assert done.returncode == 2 and "Python 3.11 to 3.13" in done.stderr
 
 
 def test_the_two_downloads_are_read_as_they_come(tmp_path):

@@ -19,9 +19,10 @@ def pmi_words(corpus, inputs):
 def test_held_out_texts_reach_neither_a_lexicon_nor_vectors(corpus):
     inputs = RunInputs(held_out=["secret WORD", "unrelated"])
     assert pmi_words(corpus, RunInputs()) - pmi_words(corpus, inputs) == {"secret", "word"}
+    assert inputs.left_out == {corpus: 20}
+    pytest.importorskip("gensim")
     vectors, _ = named_resources.load_vectors(f"skipgram:{corpus}", "tweet", inputs)
     assert set(vectors.index.words) == {"", "fine", "grim", "day"}
-    assert inputs.left_out == {corpus: 20}
 
 
 def test_a_corpus_of_only_held_out_texts_is_refused_unless_they_are_trained_on_too(corpus):

@@ -26,3 +26,15 @@ def test_a_fasttext_model_is_named(tmp_path):
     (tmp_path / "cc.bin").write_bytes(struct.pack("<4i", 793712314, 12, 300, 5))
     with pytest.raises(UserError, match=r"fastText.*\.vec"):
         read_vectors(tmp_path / "cc.bin")
+
+
+@pytest.mark.parametrize("line_end", [b"", b"\n"])
+def test_a_binary_word2vec_file_is_read_whole_or_refused(tmp_path, line_end):
+    entries = (word.encode() + b" " + struct.pack("<2f", number, 0) for number, word in enumerate(["café", "ok"], 1))
+    content = b"2 2\n" + line_end.join(entries)
+    (tmp_path / "v.bin").write_bytes(content + line_end)
+    assert first_numbers(read_vectors(tmp_path / "v.bin"), "ok café") == [2, 1]
+    for damaged in (content[:-1], content[:-11], content[4:], b""):
+        (tmp_path / "v.bin").write_bytes(damaged)
+        with pytest.raises(UserError, match="not a whole binary"):
+            read_vectors(tmp_path / "v.bin")
