@@ -1,4 +1,4 @@
-"""What a column holds, judged from its first cells: numbers, dates, ids, labels, names or prose."""
+"""What a column holds, judged from its name and first cells: numbers, dates, ids, labels, choices, names or prose."""
 
 import functools
 import json
@@ -7,10 +7,15 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from phrasewise_core.text.labels import is_standard
+from phrasewise_core.text.labels import fold, is_standard
 
 # The line on which a row starts, and its cells.
 Record = tuple[int, list[str]]
+
+DATA_SET_NAMES = ("text", "sentence", "tweet", "review", "content", "body", "message", "phrase")
+_TEXT_NAMES = (*DATA_SET_NAMES, "comment", "feedback")
+# The further ones head a column of something else as often as one of texts.
+HEADINGS = (*_TEXT_NAMES, "answer", "response", "remark", "note", "detail", "description", "verbatim")
 
 _MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", "?"])
 _CALENDAR = r"(?i:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}|[ap]m)"
@@ -50,24 +55,37 @@ def kind_of(cell: str) -> str:
     return next((kind for kind, pattern in _KINDS.items() if len(cell) < 300 and pattern.fullmatch(cell)), "words")
 
 
+def has_text_name(name: str, nouns: Sequence[str] = _TEXT_NAMES) -> bool:
+    """Whether a column is called as texts are: `review_body` or `Guest comments`, but not a survey's `Q4_TEXT`."""
+    words = fold(re.sub(r"(?<=[a-z])(?=[A-Z])|[./]", " ", name)).split()
+    return 0 < len(words) < 4 and words[-1].removesuffix("s") in nouns and "".join(words).isalpha()
+
+
+def is_heading(cell: str) -> bool:
+    """Whether a cell is such as stands above texts: a question, or a name like `Guest remarks`."""
+    return cell.rstrip().endswith("?") or (has_text_name(cell, HEADINGS) and not cell.rstrip().endswith("."))
+
+
 def is_phrase(cell: str, fewest: int = 3) -> bool:
-    """Whether a cell is running text of at least `fewest` words, unlike a name or an address with their capitals."""
+    """Whether a cell is running text of `fewest` words or more, unlike a name's capitals or an address's numbers."""
     words = _WORD.findall(cell[:300])
-    if len(words) < fewest + 3 * cell[:1].isdigit():  # A house's number starts it.
-        return False
-    if cell.isupper():
-        return len(words) >= fewest + 2 and not any(map(str.isdigit, cell))
-    lower, title = sum(word.islower() for word in words[1:]), sum(word.istitle() and word != "I" for word in words[1:])
-    return lower > title or cell == cell.upper()  # Some scripts have no capitals.
+    if cell.isupper() or cell[:1].isdigit():
+        return sum(word.strip(".,!?").isalpha() for word in words) > (7 if cell[0].isdigit() else 5)
+    capitals = [word[0].isupper() for word in words[1:] if word[0].isalpha() and word != "I"]
+    return len(words) >= fewest and capitals.count(False) > sum(capitals) + any(capitals)
 
 
 class Column:
-    """The filled cells among some rows of a column, and what they say about all of it."""
+    """The first filled cells among some rows of a column, and what they say about all of it."""
 
     def __init__(self, rows: Sequence[list[str]], number: int) -> None:
-        self.cells = [cells[number].strip() for cells in rows if number < len(cells) and not is_missing(cells[number])]
-        self.share_filled = len(self.cells) / max(len(rows), 1)
-        self.distinct = set(self.cells)
+        filled = [cells[number].strip() for cells in rows if number < len(cells) and not is_missing(cells[number])]
+        self.cells, self.share_filled = filled[:300], len(filled) / max(len(rows), 1)
+        self.counts = Counter(self.cells)
+
+    def share(self, test: Callable[[str], object]) -> float:
+        """The share of the different cells that pass a test."""
+        return sum(bool(test(cell)) for cell in self.counts) / max(len(self.counts), 1)
 
     @functools.cached_property
     def kind(self) -> str:
@@ -80,21 +98,10 @@ class Column:
         return self.kind not in ("", "words")
 
     @functools.cached_property
-    def holds_prose(self) -> bool:
-        """Whether a third of the different cells are running text. Many a survey's answer is a single word."""
-        return self.kind == "words" and self.share(is_phrase) >= 0.3
-
-    @functools.cached_property
     def holds_choices(self) -> bool:
-        """Whether a few short values recur, alone or in lists, as a category's or a Likert scale's do."""
-        choices = {choice.strip() for cell in self.distinct for choice in re.split("[;,|]", cell)}
-        short = sum(len(choice.split()) for choice in choices) < 6 * len(choices)
-        return short and len(choices) <= min(len(self.cells) / 2, 15) and self.share(lambda c: c[-1] in ".!") < 0.5
-
-    @property
-    def mean_length(self) -> float:
-        return sum(map(len, self.cells)) / max(len(self.cells), 1)
-
-    def share(self, test: Callable[[str], object]) -> float:
-        """The share of the different cells that pass a test."""
-        return sum(bool(test(cell)) for cell in self.distinct) / max(len(self.distinct), 1)
+        """Whether most cells repeat a few words, alone or in lists, as a Likert scale's or ticked boxes' do."""
+        parts = Counter(part.strip() for cell in self.cells for part in re.split("[;,|]", cell.lower()) if part)
+        common = {part: count for part, count in parts.most_common(12) if count > 1}
+        words = set(" ".join(common).split())
+        is_list = len(common) < sum(count > 1 for count in self.counts.values())
+        return sum(common.values()) > 0.7 * parts.total() and (len(words) < min(25, 5 * len(common)) or is_list)

@@ -1,13 +1,14 @@
 """Choosing the columns that hold the texts and the labels."""
 
 import difflib
+import functools
 import re
 import shlex
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from phrasewise_core.data.tables.cells import is_phrase
-from phrasewise_core.data.tables.header import TEXT_NAMES, Grid, has_text_name
+from phrasewise_core.data.tables.cells import DATA_SET_NAMES, has_text_name, is_heading, is_phrase
+from phrasewise_core.data.tables.header import Grid
 from phrasewise_core.data.tables.options import TableOptions
 from phrasewise_core.errors import UserError
 from phrasewise_core.text.labels import fold, number_in
@@ -15,6 +16,8 @@ from phrasewise_core.text.labels import fold, number_in
 _LABEL_NAMES = ("label", "labels", "sentiment", "polarity", "class", "category", "target", "rating", "stars")
 # A column whose name ends like this is taken for the labels only if it holds grades, such as stars.
 _GRADE_NAME = re.compile(rf"(?:{'|'.join(_LABEL_NAMES)}|star|overall|score|liked)s?$")
+# What goes with a text, and is taken for it only where there is no other.
+_BESIDE_TEXT = re.compile(r"(?i)(?:\S+ )?\S*(?:title|headline|subject|reply)\S*(?: \S+)?(?<!\?)")
 
 
 class Layout(NamedTuple):
@@ -94,33 +97,41 @@ def _listing(names: Sequence[str]) -> str:
     return f"The columns are: {listed}." if any(names) else "There seems to be no header."
 
 
+def _is_question(name: str) -> bool:
+    return "?" in name or len(name.split()) > 3
+
+
+def _free_texts(grid: Grid, names: list[str], words: list[int]) -> list[int]:
+    """Those of the columns of words that vary as free text does. A name is not enough: `Feedback` may be a scale."""
+    found, is_plain = [], grid.last_header_line > grid.header_line
+    for n in words:
+        column, is_named = grid.columns[n], has_text_name(names[n])
+        two, three, four = (column.share(functools.partial(is_phrase, fewest=fewest)) for fewest in (2, 3, 4))
+        is_prose = is_named or (two if grid.names else three) >= 0.3
+        if (is_named and three > 0.7) or (is_prose and column.cells and not column.holds_choices):
+            found.append(n)
+            # Outside a survey, cells of two or three words are as likely trades or topics.
+            is_plain = is_plain or four >= 0.15 or is_heading(names[n]) or _is_question(names[n])
+    return ([n for n in found if not _BESIDE_TEXT.fullmatch(names[n])] or found) * is_plain
+
+
 def _text_candidates(grid: Grid, names: list[str], label: int | None) -> list[int]:
-    """The columns of varied prose, or the one among them that is called as texts are."""
-    columns = grid.columns
-    free = [n for n in range(grid.width) if n != label]
-    words = [n for n in free if not columns[n].holds_values]
-    prose = [n for n in words if columns[n].holds_prose]
-    varied = [n for n in prose if not columns[n].holds_choices]
-    # A name is not enough: `feedback` may hold 0 and 1, and `message` a few fixed words.
-    could_be = [n for n in words if not varied or n in prose or (columns[n].cells and not columns[n].holds_choices)]
-    if exact := [n for n in free if fold(names[n]) == "text" and columns[n].kind != "json"]:
-        return exact if exact[0] in could_be or len(columns[exact[0]].cells) < 10 else sorted({*exact, *varied})
-    named = [n for n in could_be if has_text_name(names[n])]
-    named = [n for n in named if fold(names[n]) in TEXT_NAMES] or named
-    rivals = [n for n in varied if n not in named]
-    if len(named) == 1:
-        # Among a survey's open questions, one that is called `Comments` is no more the text than the others.
-        as_long = sum(2 * columns[n].mean_length > columns[named[0]].mean_length for n in rivals)
-        if as_long < 2 and not any("?" in names[n] or len(names[n].split()) > 3 for n in rivals):
-            return named
-    if named or prose:
-        return sorted(named + rivals) or prose
-    # Without a header, only the last of many columns holds texts this short. SemEval's topics stand before its labels.
-    words = words if grid.names or grid.width < 3 else [n for n in words if n == grid.width - 1]
-    is_labelled = any(column.kind == "label" for column in columns) or not grid.names
-    if is_labelled and len(words) == 1 and (grid.width == 2 or columns[words[0]].mean_length > 20):
-        return words
-    return [n for n in words if columns[n].share(lambda cell: is_phrase(cell, 2)) >= 0.5]
+    """The columns of free text, or the one among them that is called as a data set's texts are."""
+    columns = {n: column for n, column in enumerate(grid.columns) if n != label and column.kind != "json"}
+    words = [n for n, column in columns.items() if not column.holds_values]
+    named, free = [n for n in words if has_text_name(names[n])], _free_texts(grid, names, words)
+    if exact := [n for n in columns if fold(names[n]) == "text"]:
+        return exact if exact[0] in free or len(columns[exact[0]].cells) < 6 else sorted({*exact, *free})
+    # `review` stands out among free texts. `Comments` does not, and nothing does beside a survey's question.
+    chief = [n for n in free if has_text_name(names[n], DATA_SET_NAMES)]
+    if chief and not any(_is_question(names[n]) or (n in named and n not in chief) for n in free):
+        return [n for n in chief if fold(names[n]) in DATA_SET_NAMES] or chief
+    # If no column varies, a few sentences may recur, or single words may stand beside their labels.
+    recurring = [n for n in words if columns[n].share(is_phrase) > 0.7]
+    is_scale = len(recurring) == 1 and _is_question(names[recurring[0]])
+    is_labelled = any(each.kind == "label" or (not grid.names and _are_grades(each.cells)) for each in grid.columns)
+    is_alone = is_labelled and len(words) == 1 and (grid.width == 2 or words == [grid.width - 1])
+    return free or recurring * (not is_scale) or named or words * is_alone
 
 
 def _only_text(grid: Grid, names: list[str], found: list[int], place: str, labelled: bool) -> int:

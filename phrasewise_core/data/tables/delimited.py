@@ -1,15 +1,20 @@
-"""Cutting lines into cells with `csv`, and finding the separator under which they make a table."""
+"""Cutting lines into cells with `csv`, and finding the separator under which they make a table.
+
+Sniffers, `csv`'s and CleverCSV's alike, cut a single column of prose at its commas. So we ask whether a table results.
+"""
 
 import contextlib
 import csv
 import dataclasses
 import re
+import shlex
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from phrasewise_core.data.tables.cells import Record, kind_of
-from phrasewise_core.data.tables.header import Grid, find_header, has_text_name
+from phrasewise_core.data.tables.cells import Record, has_text_name, kind_of
+from phrasewise_core.data.tables.header import Grid, find_header
+from phrasewise_core.data.tables.options import TableOptions
 from phrasewise_core.errors import UserError
 
 # The rarer a character is in prose, the more it says to find it on every line.
@@ -30,6 +35,10 @@ class Dialect(NamedTuple):
 
     separator: str
     spaced: bool = False
+
+    @property
+    def description(self) -> str:
+        return {"\t": "cut at tabs", NO_SEPARATOR: "a single column"}.get(self.separator, f"cut at {self.separator!r}")
 
     def records(self, lines: Iterable[str], name: str, strict: bool = True) -> Iterator[Record]:
         """Cuts lines into records. If `strict`, a CSV file's quotes must balance; other files' never need to."""
@@ -82,63 +91,74 @@ def _loosely_quoted(lines: Iterable[str], separator: str) -> Iterator[Record]:
         yield entry[0], cells
 
 
-def dialect_of(preview: Sequence[str], separator: str) -> Dialect:
-    """Spaces after the separator are layout if the first row and most others have them. Else they are in the cells."""
+def _cut(preview: Sequence[str], separator: str, asked: Sequence[str]) -> tuple[Dialect, Grid]:
+    """The table that a file's first lines make under a separator."""
+    # Spaces after the separator are layout if the first row and most others have them. Else they are in the cells.
     rows = [cells for _, cells in Dialect(separator).records(preview[:100], "", strict=False) if len(cells) > 1]
     spaced = [all(cell.startswith(" ") for cell in cells[1:]) for cells in rows]
-    return Dialect(separator, separator in CSV_SEPARATORS and any(spaced[:1]) and 2 * sum(spaced) > len(spaced))
-
-
-def cut(preview: Sequence[str], dialect: Dialect, asked: Sequence[str]) -> Grid:
-    """The table that a file's first lines make under a dialect."""
+    dialect = Dialect(separator, separator in CSV_SEPARATORS and any(spaced[:1]) and 2 * sum(spaced) > len(spaced))
     grid = find_header(list(dialect.records(preview, "", strict=False)), asked)
-    if grid.names or dialect.separator in CSV_SEPARATORS:
-        return grid
-    if dialect.separator not in SEPARATORS:
+    if grid.names or separator in CSV_SEPARATORS:
+        return dialect, grid
+    if separator not in SEPARATORS:
         # Nobody quotes a text that holds a separator such as @, so the shortest rows show the width.
         width = min((len(cells) for cells in grid.rows if len(cells) > 1), default=1)
-        return dataclasses.replace(grid, width=width, rows=[cells for cells in grid.rows if len(cells) <= width])
+        return dialect, dataclasses.replace(grid, width=width, rows=[row for row in grid.rows if len(row) <= width])
     # Some of SemEval's files end each line with a tab, behind which a few lines have a date or more of the text.
     last = grid.columns[-1] if grid.width > 2 and grid.columns[-2].kind == "words" else None
     strays = bool(last and last.share_filled <= 0.5 and last.kind in ("", "words", "date"))
-    return dataclasses.replace(grid, width=grid.width - strays)
+    return dialect, dataclasses.replace(grid, width=grid.width - strays)
 
 
-def find_table(preview: Sequence[str], separators: Sequence[str], asked: Sequence[str], doubt: int) -> Dialect | None:
-    """The dialect under which the first lines make the plainest table of several columns, if they make any.
+def _plainness(table: tuple[Dialect, Grid], may_be_lines: bool) -> tuple[bool, ...]:
+    """How plainly a grid is a table of several columns. It is empty for one that may be prose cut at its commas."""
+    dialect, grid = table
+    if grid.width < 2 or 2 * sum(len(cells) > 1 for cells in grid.rows) < len(grid.rows) - 1:
+        return ()
+    is_tab = dialect.separator == "\t"
+    uneven = sum(len(cells) < grid.width or (not is_tab and any(cells[grid.width :])) for cells in grid.rows)
+    regular = uneven <= 0.1 * len(grid.rows)
+    kinds = {column.kind for column in grid.columns if column.holds_values and column.share_filled > 0.5}
+    header = grid.names is not None and (grid.certainty > 1 or any(map(has_text_name, grid.names)))
+    if may_be_lines:
+        valued = "label" in kinds or (bool(kinds) and (bool(grid.names) or len(grid.rows) > 2 - is_tab))
+        plain = (regular and valued) or (header and not dialect.spaced and (regular or grid.header_line == 1))
+    else:
+        plain = header or bool(kinds) or (not dialect.spaced and (regular or grid.header_line == 1))
+    return (header, regular and bool(kinds), grid.names is not None, regular) * plain
 
-    Args:
-      preview: The file's first lines.
-      separators: Those to try. Of two that do as well, the earlier wins.
-      asked: The columns that the user gave.
-      doubt: 0 for a file that must be a table, 1 if it may be one text a line, and 2 if its name says that it is.
+
+def find_table(
+    preview: Sequence[str], options: TableOptions, name: str, labelled: bool, may_be_lines: bool
+) -> tuple[Dialect, Grid] | None:
+    """The table that a file's first lines make under the stated separator, or else under the plainest.
+
+    Returns:
+      The dialect and the grid, or None for one text a line, which needs `may_be_lines` or `--input_format=text`.
     """
-    found: dict[Dialect, tuple[bool, ...]] = {}
-    for dialect in (dialect_of(preview, each) for each in separators if any(each in line for line in preview)):
-        grid = cut(preview, dialect, asked)
-        if grid.width < 2 or 2 * sum(len(cells) > 1 for cells in grid.rows) < len(grid.rows) - 1:
-            continue
-        surplus = [dialect.separator != "\t" and any(cells[grid.width :]) for cells in grid.rows]
-        regular = sum(len(cells) < grid.width for cells in grid.rows) + sum(surplus) <= 0.1 * len(grid.rows)
-        kinds = {column.kind for column in grid.columns if column.holds_values and column.share_filled > 0.5}
-        header = grid.names is not None and (grid.certainty > 1 or any(map(has_text_name, grid.names)))
-        valued = "label" in kinds or (kinds and len(grid.rows) > 1 and dialect.separator == "\t")
-        if doubt == 2:
-            plain = regular and (valued or (header and (kinds or dialect.separator == "\t")))
-        elif doubt:
-            is_first = header and not dialect.spaced and dialect.separator in preview[0]
-            plain = is_first or (regular and (header or valued or (kinds and len(grid.rows) > 2)))
-        else:
-            plain = header or kinds or (not dialect.spaced and (regular or grid.header_line == 1))
-        if plain:
-            found[dialect] = (header, regular and bool(kinds), grid.names is not None, regular)
-    return max(found, key=found.__getitem__, default=None)
+    if options.format == "text":
+        return None
+    stated, tried = options.separator_characters, CSV_SEPARATORS if options.format else SEPARATORS
+    separators = [stated] if stated else [each for each in tried if any(each in line for line in preview)]
+    tables = [_cut(preview, separator, options.columns) for separator in separators]
+    tables = [table for table in tables if stated or _plainness(table, may_be_lines)]
+    if not tables and may_be_lines:
+        return None
+    tables = tables or [_cut(preview, NO_SEPARATOR, options.columns)]
+    dialect, grid = max(tables, key=lambda table: _plainness(table, may_be_lines))
+    if not (stated or grid.certainty > 1) and (labelled or not options.columns) and (mark := _label_mark(preview)):
+        hint = f"--separator={shlex.quote(mark)}"
+        raise UserError(f"{name}: no comma, tab, semicolon or | sets the labels off. It seems to need {hint}.")
+    if grid.width == 1 and grid.rows and (labelled or (options.separator and not grid.names)):
+        cause = (
+            f"{options.flag} leaves the lines in one piece" if options.format else "it seems to have a single column"
+        )
+        raise UserError(f"{name}: {cause}. Say what stands between its cells with --separator.")
+    return dialect, grid
 
 
-def separator_hint(preview: Sequence[str]) -> str:
-    """The flag to suggest if the lines have labels set off by a character that is never tried, else nothing."""
-    lines = [line.strip() for line in preview if line.strip()]
-    matches = (_OTHER_SEPARATOR.search(f"{line[:30]} {line[-30:]}") for line in lines)
-    found = Counter(match[1] or match[2] for match in matches if match)
-    hints = (mark if mark in "@:" else repr(mark) for mark, count in found.items() if count > 0.8 * len(lines))
-    return next((f"--separator={hint}" for hint in hints), "")
+def _label_mark(preview: Sequence[str]) -> str:
+    """What sets a label off on nearly every line, if it is nothing that is tried as a separator."""
+    matches = (_OTHER_SEPARATOR.search(f"{line[:30]} {line[-30:]}".strip()) for line in preview if line.strip())
+    marks = Counter(match[1] or match[2] if match else "" for match in matches)
+    return next((mark for mark, count in marks.items() if count > 0.8 * marks.total()), "")

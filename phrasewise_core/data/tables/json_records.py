@@ -1,4 +1,7 @@
-"""JSON as a stream of records: an object a line, an array of them, or one object that holds the table."""
+"""JSON as a stream of records: an object a line, an array of them, or one object that holds the table.
+
+The standard decoder parses each record. Unlike ijson, it takes the `NaN` that Python writes for a missing value.
+"""
 
 import itertools
 import json
@@ -6,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from phrasewise_core.data.tables.header import has_text_name
+from phrasewise_core.data.tables.cells import has_text_name
 from phrasewise_core.errors import UserError
 
 _BETWEEN = re.compile(r"[\s,\ufeff]*")

@@ -38,6 +38,21 @@ class TableOptions:
         return [str(column) for column in stated if column not in ("", None)]
 
     @property
+    def columns(self) -> list[str]:
+        """Every column that is stated."""
+        return [*self.text_columns, *filter(None, [self.label_column])]
+
+    @property
+    def format(self) -> str:
+        """The format that is stated or that a separator implies, if any."""
+        return self.input_format if self.input_format != "auto" else "csv" * bool(self.separator)
+
+    @property
+    def flag(self) -> str:
+        """The flag that states the format, for messages."""
+        return f"--separator={self.separator}" if self.separator else f"--input_format={self.input_format}"
+
+    @property
     def separator_characters(self) -> str:
         """The separator as it stands in the file, if it is stated."""
         return "\t" if self.input_format == "tsv" else _SPELLED.get(self.separator.lower(), self.separator)

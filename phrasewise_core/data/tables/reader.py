@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import logging
 import os
 import re
@@ -10,10 +11,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from phrasewise_core.data.tables import delimited
-from phrasewise_core.data.tables.cells import Record, kind_of
+from phrasewise_core.data.tables.cells import Record, has_text_name, kind_of
 from phrasewise_core.data.tables.columns import Layout, choose_columns, find_column
 from phrasewise_core.data.tables.formats import Parsed, parse_file, parse_memory
-from phrasewise_core.data.tables.header import Grid, has_text_name
+from phrasewise_core.data.tables.header import Grid
 from phrasewise_core.data.tables.options import TableOptions
 from phrasewise_core.data.tables.sheets import Sheet, open_sheet
 from phrasewise_core.errors import UserError
@@ -98,45 +99,53 @@ def open_table(source: Source, options: TableOptions, labelled: bool, quiet: boo
     options.check(labelled)
     with contextlib.ExitStack() as stack:
         if isinstance(source, str | os.PathLike):
-            name, parsed = display_name(source), stack.enter_context(parse_file(source, options, labelled))
+            name, parsed = display_name(source), parse_file(source, options, labelled, stack)
         else:
             name, quiet = "The labelled rows" if labelled else "The rows", True
             parsed = parse_memory(source, name, options)
         level = logging.DEBUG if quiet else logging.INFO
-        layout = _layout(parsed, options, name, labelled)
+        layout = (_sheet_layout if isinstance(parsed.original, Sheet) else _layout)(parsed, options, name, labelled)
         log.log(level, f"{name}: {_describe(parsed, layout, labelled)}.")
-        if parsed.again and not labelled:  # Labelled rows are all read before any work on them.
+        # Other formats have been parsed whole by now, and labelled rows are all read before any work on them.
+        if (parsed.separator or not parsed.grid) and not (parsed.once or labelled):
             width, start = len(layout.columns), parsed.grid.last_header_line if parsed.grid else 0
-            for line, cells in parsed.records:
+            for line, cells in parsed.read():
                 if len(cells) > width and line > start:
                     _to_width(cells, layout, parsed.separator, f"{name}, line {line}", Counter())
-            parsed.records = parsed.again()
         table = Table(name, layout, iter(()), parsed.original, parsed.from_spreadsheet)
         table.rows = _rows(parsed, table, level)
-        if parsed.separator and "predicted_label" in table.layout.columns:
+        if parsed.separator and "predicted_label" in layout.columns:
             table.rows = ((line, [_GUARD.sub("", cell) for cell in cells]) for line, cells in table.rows)
         yield table
 
 
 def _layout(parsed: Parsed, options: TableOptions, name: str, labelled: bool) -> Layout:
-    grid = parsed.grid
-    if grid is None:
-        return choose_columns(Grid(["text"], [], 1), options, name, labelled)
+    grid = parsed.grid or Grid(["text"], [], 1)
     if not (grid.rows or grid.names):
-        raise UserError(f"{name} is empty. Give at least one row.{parsed.advice}")
-    formulas = parsed.original.uncomputed() if isinstance(parsed.original, Sheet) else {}
+        raise UserError(f"{name} is empty. Give at least one row.")
+    if not (grid.names or grid.certainty or options.text_columns):
+        raise UserError(
+            f"{name}: cannot tell whether {[cell[:40] for cell in grid.rows[0][:12]]} is a header. Give "
+            "--text_column and any --label_column, by name if it is and by number if it is not."
+            + (" Or give --separator, or --input_format=text for one text a line." if parsed.separator else "")
+        )
+    if parsed.grid and not (parsed.once or options.text_columns) and any(len(each.cells) < 20 for each in grid.columns):
+        # A question may have been added to a survey late.
+        later = itertools.islice(parsed.read(), len(grid.rows) + 25, 70_000, 7)
+        grid = dataclasses.replace(grid, rows=grid.rows + [cells for _, cells in later])
+    return choose_columns(grid, options, name, labelled)
+
+
+def _sheet_layout(parsed: Parsed, options: TableOptions, name: str, labelled: bool) -> Layout:
+    """A sheet's layout. The texts may be missing because they are on another sheet, or are formulas without values."""
+    formulas, titles = parsed.original.uncomputed(), parsed.original.titles
     remedy = "holds a formula with no stored value. Open the workbook in a spreadsheet and save it, which stores them."
     try:
-        if not (grid.names or grid.certainty or options.text_columns):
-            raise UserError(
-                f"{name}: cannot tell whether {[cell[:40] for cell in grid.rows[0][:12]]} is a header. Give "
-                "--text_column and any --label_column, by name if it is and by number if it is not."
-                + (" Or give --separator, or --input_format=text for one text a line." if parsed.separator else "")
-            )
-        layout = choose_columns(grid, options, name, labelled)
+        layout = _layout(parsed, options, name, labelled)
     except UserError as error:
         formula = "".join(f" Cell {cell} {remedy}" for cell, _ in list(formulas.values())[:1])
-        raise UserError(f"{error}{formula}{parsed.advice}") from None
+        sheets = f" --sheet chooses among the sheets: {', '.join(titles)}." * (len(titles) > 1)
+        raise UserError(f"{error}{formula}{sheets}") from None
     for column, (cell, zero) in formulas.items():
         may_be_text = not options.text_columns and any(map(has_text_name, layout.columns[column:][:1]))
         if column in layout.texts or (not zero and (may_be_text or (labelled and column == layout.label))):
@@ -166,7 +175,7 @@ def _rows(parsed: Parsed, table: Table, level: int) -> Iterator[Record]:
     first, last = (parsed.grid.header_line, parsed.grid.last_header_line) if parsed.grid else (-1, 0)
     header = layout.columns if first > 0 and width > 1 else None
     padding, mended, count = Counter[str](), Counter[str](), 0
-    for line, cells in parsed.records:
+    for line, cells in parsed.read():
         if line <= last or len(cells) != width or not cells[text].strip() or cells == header:
             # An empty record of JSON or of a frame is a blank text, and so is a `""` in a file of one column.
             if first >= 0 and not "".join(cells).strip() and not (cells == [""] and width == 1 and parsed.separator):
@@ -223,7 +232,7 @@ def read_records(path: PathLike, is_key: Callable[[str], object] = bool) -> list
     name = display_name(path)
     with open_bytes(path) as stream:
         if stream.peek(4).startswith(b"PK\x03\x04"):
-            records = open_sheet(stream.read(), name)[2]
+            records = open_sheet(stream.read(), name)[1]()
         else:
             lines = list(split_lines(decode_blocks(stream, name)))
 

@@ -5,7 +5,7 @@ import itertools
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from phrasewise_core.data.tables.cells import Record, as_cell
@@ -18,16 +18,17 @@ _LINE_BREAK = re.compile("\r\n?")
 
 
 class Sheet(NamedTuple):
-    """A workbook's bytes, and the title of the sheet that is read."""
+    """A workbook's bytes, the title of the sheet that is read, and those of all visible sheets."""
 
     content: bytes
     title: str
+    titles: list[str]
 
     def uncomputed(self) -> dict[int, tuple[str, bool]]:
         """For each column with a formula that may lack its value: one such cell, and whether a 0 stands for it."""
         from xml.etree.ElementTree import fromstring
 
-        archive, found = zipfile.ZipFile(io.BytesIO(self.content)), {}
+        archive, found = zipfile.ZipFile(io.BytesIO(self.content)), dict[int, tuple[str, bool]]()
         sheets = fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
         own = next(sheet for sheet in sheets if sheet.get("name") == self.title)
         own_id = next(value for key, value in own.items() if key.endswith("}id"))
@@ -41,11 +42,11 @@ class Sheet(NamedTuple):
         return found
 
 
-def open_sheet(content: bytes, name: str, asked: str = "") -> tuple[Sheet, list[str], Iterator[Record]]:
+def open_sheet(content: bytes, name: str, asked: str = "") -> tuple[Sheet, Callable[[], Iterator[Record]]]:
     """Opens the sheet that is asked for; else the one that was open at saving, unless it is hidden or only a cover.
 
     Returns:
-      The sheet, the titles of all visible ones, and a stream of its rows from cell A1 on.
+      The sheet, and a function that streams its rows from cell A1 on.
     """
     import python_calamine as calamine
 
@@ -54,30 +55,24 @@ def open_sheet(content: bytes, name: str, asked: str = "") -> tuple[Sheet, list[
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = [each for each in book.sheets_metadata if each.typ == calamine.SheetTypeEnum.WorkSheet]
         visible = [each.name for each in sheets if each.visible == calamine.SheetVisibleEnum.Visible]
-
-        def rows(title: str) -> Iterator[Record]:
-            return _records(book.get_sheet_by_name(title, load_merged_cells=False))
-
-        def size(title: str) -> int:
-            return len(list(itertools.islice((cell for _, cells in rows(title) for cell in cells if cell), 3)))
-
-        titles = visible
         if asked:
             titles = [each.name for each in sheets if each.name.strip().casefold() == asked.strip().casefold()]
             titles = titles or [title for number, title in enumerate(visible, 1) if str(number) == asked]
-        elif len(visible) > 1:
-            opened = book.sheet_names[int(active[1]) if active else 0 :][:1]
-            sizes = {title: size(title) for title in visible}
-            titles = sorted(visible, key=lambda title: (-sizes[title], title not in opened))
-            if others := [title for title in titles[1:] if sizes[title]]:
-                log.warning(f"{name}: reading only the sheet {titles[0]}. --sheet gives another: {', '.join(others)}.")
+        else:
+            titles = sorted(visible, key=lambda title: book.sheet_names.index(title) != int(active[1] if active else 0))
         if not titles:
             raise UserError(f"{name} has no sheet {asked or 'to be seen'}. Give --sheet one of: {', '.join(visible)}.")
-        return Sheet(content, titles[0]), visible, rows(titles[0])
+        for title in [*titles, titles[0]]:
+            sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+            if list(itertools.islice((cell for _, cells in _records(sheet) for cell in cells if cell), 2, 3)):
+                break
     except (zipfile.BadZipFile, zlib.error, KeyError, calamine.CalamineError) as error:
         raise UserError(
             f"{name} is not a readable xlsx workbook. Save it again as .xlsx or CSV, or unpack it if it is an archive."
         ) from error
+    if others := [each for each in titles if each != title]:
+        log.warning(f"{name}: reading only the sheet {title}. --sheet gives another: {', '.join(others)}.")
+    return Sheet(content, title, visible), lambda: _records(sheet)
 
 
 def _records(sheet: Any) -> Iterator[Record]:

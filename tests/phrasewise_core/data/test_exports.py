@@ -6,6 +6,7 @@ import io
 import itertools
 import json
 import logging
+import re
 import subprocess
 import sys
 
@@ -39,6 +40,7 @@ def cycle(*values):
 
 
 LIKERT = cycle("Neither agree nor disagree", "I strongly agree with it", "I do not agree at all", "Agree")
+SCALE = [f"I was {how} happy with the service." for how in ("very", "quite", "not very", "not at all")]
 TICKED = cycle(
     "Value for money;Speed of delivery", "Speed of delivery", "Range of goods;Value for money", "Range of goods"
 )
@@ -103,6 +105,14 @@ ONE_TEXT_COLUMN = {
     "a Likert scale": {"Timestamp": DAYS, "The staff gave me feedback": LIKERT, "Anything else?": SPARSE},
     "ticked boxes": {"Timestamp": DAYS, "Why us?": TICKED, "Anything else?": TEXTS},
     "a kind of feedback": {"Feedback": cycle("Complaint", "Praise"), "Firm": FIRMS, "Details": TEXTS},
+    "a scale in sentences": {"id": IDS, "Q1": cycle(*SCALE), "Q2": SPARSE},
+    "addresses in lower case": {"id": IDS, "Q1": [street.lower() for street in STREETS], "Q2": SPARSE},
+    "phones": {"Q1": [f"+1 (555) 010-{n}" for n in IDS], "Q2": SPARSE},
+    "names with particles": {"id": IDS, "who": [f"Jo van der {firm.split()[-1]}" for firm in FIRMS], "said": TEXTS},
+    "a reply": {"id": IDS, "Developer Reply Text": SHORT, "Review Text": TEXTS},
+    "a column called 5": {"5": IDS, "Review": TEXTS},
+    "statements": {"The staff were helpful.": LIKERT, "Tell us why you chose that.": TEXTS},
+    "one column of short answers": {"Answers": [text.split()[-1] if n % 2 else text for n, text in enumerate(TEXTS)]},
     "a title": {"id": IDS, "title": SHORT, "review": TEXTS},
     "shouting": {"id": IDS, "at": [street.upper() for street in STREETS], "said": [text.upper() for text in TEXTS]},
     "few texts": {"id": IDS, "town": cycle("New York", "Leeds"), "said": cycle(*TEXTS[:3])},
@@ -164,6 +174,36 @@ def test_several_open_questions_are_all_named(save, last):
     assert last in str(error.value) and "Agree?" not in str(error.value)
 
 
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"Suggestions": SHORT, "Comments": TEXTS},
+        {"liked": SHORT, "feedback": [text * 4 for text in TEXTS]},
+        {"Q1": TEXTS, "Q2_4_TEXT": SHORT},
+        {"Best": [text.split(maxsplit=1)[1] for text in SHORT[18:] + SHORT[:18]], "Worst": TEXTS},
+        {"Why?": SHORT, "review": TEXTS},
+    ],
+)
+def test_neither_length_nor_a_survey_s_wording_picks_among_free_texts(save, columns):
+    with pytest.raises(UserError, match=" ".join(f"--text_column='?{re.escape(name)}'?" for name in columns)):
+        texts(save(as_csv(rows_of({"id": IDS} | columns))))
+
+
+@pytest.mark.parametrize("write", [as_csv, as_xlsx])
+def test_a_question_that_was_added_late_is_seen(save, write):
+    columns = {"id": IDS * 50, "Agree?": LIKERT * 50, "Why?": [""] * 1350 + TEXTS * 5}
+    assert texts(save(write(rows_of(columns)))) == columns["Why?"]
+
+
+def test_damaged_parquet_is_a_message_before_the_first_row(tmp_path):
+    pandas, path = pytest.importorskip("pandas"), tmp_path / "a.parquet"
+    pandas.DataFrame({"text": [f"so good {n}" for n in range(30_000)]}).to_parquet(path, row_group_size=10_000)
+    content = path.read_bytes()
+    path.write_bytes(content[:-30_000] + b"\xff" * 20_000 + content[-10_000:])
+    with pytest.raises(UserError, match="not readable as Parquet"), open_table(path, TableOptions(), labelled=False):
+        pass
+
+
 def test_each_filled_cell_of_several_columns_is_a_text(save):
     path = save(b"id,liked,to fix\n1,The view,The lift\n2,,\n3, ,The bill\n")
     with open_table(path, TableOptions(text_column=["Liked", "3"]), labelled=False) as table:
@@ -174,7 +214,21 @@ def test_each_filled_cell_of_several_columns_is_a_text(save):
 
 @pytest.mark.parametrize("write", [as_csv, as_xlsx])
 @pytest.mark.parametrize(
-    "columns", [{"Company": FIRMS}, {"id": IDS, "Company": FIRMS}, {"Firm": FIRMS, "At": STREETS, "n": IDS}]
+    "columns",
+    [
+        {"Company": FIRMS},
+        {"id": IDS, "Company": FIRMS},
+        {"Firm": FIRMS, "At": STREETS, "n": IDS},
+        {
+            "Firm": FIRMS,
+            "Trade": [
+                f"{thing.title()} {kind}"
+                for thing in THINGS
+                for kind in ("hire", "repair", "sales", "design", "and care")
+            ],
+        },
+        {"id": IDS, "How was it?": cycle(*SCALE)},
+    ],
 )
 def test_names_are_not_scored(save, columns, write):
     with pytest.raises(UserError, match="--text_column"):
@@ -255,7 +309,7 @@ def test_a_sheet_s_lines_and_columns_are_its_own(save):
     path = save(as_xlsx([[], [], [None, "id", "review"], [None, 7, "so very good"]]))
     with open_table(path, TableOptions(), labelled=False) as table:
         assert (table.layout.header_line, list(table.rows)) == (3, [(4, ["", "7", "so very good"])])
-        assert table.original == (path.read_bytes(), "Sheet")
+        assert table.original[:2] == (path.read_bytes(), "Sheet")
 
 
 def test_a_table_knows_whether_a_spreadsheet_wrote_it(save):
