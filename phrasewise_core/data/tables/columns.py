@@ -103,7 +103,7 @@ def _is_question(name: str) -> bool:
 
 def _free_texts(grid: Grid, names: list[str], words: list[int]) -> list[int]:
     """Those of the columns of words that vary as free text does. A name is not enough: `Feedback` may be a scale."""
-    found, is_plain = [], grid.last_header_line > grid.header_line
+    found, is_plain = [], grid.is_survey
     for n in words:
         column, is_named = grid.columns[n], has_text_name(names[n])
         two, three, four = (column.share(functools.partial(is_phrase, fewest=fewest)) for fewest in (2, 3, 4))
@@ -128,7 +128,7 @@ def _text_candidates(grid: Grid, names: list[str], label: int | None) -> list[in
         return [n for n in chief if fold(names[n]) in DATA_SET_NAMES] or chief
     # If no column varies, a few sentences may recur, or single words may stand beside their labels.
     recurring = [n for n in words if columns[n].share(is_phrase) > 0.7]
-    is_scale = len(recurring) == 1 and _is_question(names[recurring[0]])
+    is_scale = len(recurring) == 1 and (grid.is_survey or _is_question(names[recurring[0]]))
     is_labelled = any(each.kind == "label" or (not grid.names and _are_grades(each.cells)) for each in grid.columns)
     is_alone = is_labelled and len(words) == 1 and (grid.width == 2 or words == [grid.width - 1])
     return free or recurring * (not is_scale) or named or words * is_alone

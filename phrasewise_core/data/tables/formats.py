@@ -21,6 +21,7 @@ from phrasewise_core.io.files import PathLike, decode_blocks, display_name, open
 _PREVIEW_ROWS = 1000
 _JSON_START = re.compile(r'\s*(?:\{\s*"|\[\s*(?:\{\s*"|"(?:[^"\\]|\\.)*+"\s*(?:,\s*"|\]\s*$)))')
 _SIGNATURES = {b"PK\x03\x04": "xlsx", b"PAR1\x15": "parquet"}
+_TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".parquet")
 _UNREAD: dict[Any, str] = {
     b"\xd0\xcf\x11\xe0": "an old Excel file (.xls) or a workbook with a password. Save it as .xlsx or CSV",
     b"%PDF-": "a PDF. Give its texts as CSV or one a line",
@@ -148,7 +149,7 @@ def _parse_text(stream: Any, path: PathLike, options: TableOptions, labelled: bo
 
     start = next(rest := decode_blocks(stream, name, encoding), "")
     blocks = itertools.chain([start], rest)
-    may_be_lines = not (labelled or options.columns or options.format or suffix in (".csv", ".tsv", ".tab"))
+    may_be_lines = not (labelled or options.columns or options.format or suffix in _TABLE_SUFFIXES)
     looks_like_json = _JSON_START.match(start) and not (may_be_lines and suffix == ".txt" and '":' not in start)
     if "json" in options.format or (
         not options.format and (suffix in (".json", ".jsonl", ".ndjson") or looks_like_json)

@@ -12,7 +12,8 @@ from phrasewise_core.text.labels import fold
 
 _SEARCHED_ROWS = 20
 _YEAR = re.compile(r"(?:19|20)\d\d")
-_QUALTRICS_THIRD_ROW = re.compile(r"""\{["']ImportId["']""")
+# What Qualtrics writes in the third row of its header, and SurveyMonkey in the second.
+_SURVEY_MARK = re.compile(r"""\{["']ImportId["']|Open-Ended Response$""")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +35,10 @@ class Grid:
     header_line: int = 0
     last_header_line: int = 0
     certainty: int = 2
+
+    @property
+    def is_survey(self) -> bool:
+        return self.last_header_line > self.header_line
 
     @functools.cached_property
     def columns(self) -> list[Column]:
@@ -72,7 +77,7 @@ def below_header(header: list[str], records: Sequence[Record], line: int = -1, c
     records = [record for record in records if record[1] != header]
     rows, names, last = [cells for _, cells in records], [cell.strip() for cell in header], line
     body = _body(rows[2:] or rows[-1:], len(names))
-    has_ids = len(rows) > 1 and _QUALTRICS_THIRD_ROW.match(rows[1][0])
+    has_ids = len(rows) > 1 and any(map(_SURVEY_MARK.match, rows[1]))
     if count := 2 if has_ids else int(bool(rows) and _continues_header(rows[0], header, body)):
         names = [name or below.strip() for name, below in zip(names, rows[0] + [""] * len(names), strict=False)]
         rows, last = rows[count:], records[count - 1][0]
@@ -159,7 +164,7 @@ def _continues_header(cells: list[str], header: list[str], body: Sequence[Column
     like, unlike = _fit(cells, keys)
     # SurveyMonkey leaves the second row empty under its ids and dates, and the first above a question's choices.
     has_choices = "" in header[1:] and [cell for cell, _ in pairs[:3]] == [""] * 3
-    if _QUALTRICS_THIRD_ROW.match(cells[0]) or (not cells[0] and (has_choices or "Open-Ended Response" in cells)):
+    if any(map(_SURVEY_MARK.match, cells)) or (has_choices and not cells[0]):
         return True
     if like or cells == header or sum(not name.strip() for _, name in pairs) > len(pairs) / 2:
         return False
