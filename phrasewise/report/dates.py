@@ -17,10 +17,10 @@ from phrasewise_core.io.console import log
 
 ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
-# A time of day with its zone. Dates are taken as written, and without their times few of a column's differ.
+# A time of day before the date, or after it with all that follows but a year. Without times, few dates differ.
 _CLOCK = re.compile(
-    r"(?:(?<=\d)T|(?<![\d:]))\d\d?(?::\d\d(?::\d\d)?(?:[.,]\d+)?|(?= ?[AaPp]\.?[Mm]\b))(?:\s*[AaPp]\.?[Mm]\b\.?)?"
-    r"(?: ?(?!OCT|SAT|SEPT)(?:Z|UTC|[A-Z]{1,3}T)\b)?(?: ?[-+]\d\d?(?::?\d\d)?\b)?(?: [A-Z]+$| ?[(\[].*)?"
+    r"(?s)^\D*?\d\d?:\d\d[\d:.]*(?i: ?[ap]\.?m\b)?(?: UTC| GMT)?\W*"
+    r"|(?<=\d)(?:[T_]|\D{0,6}\s)\d\d?(?:[:.h]\d\d|(?i: ?[ap]\.?m\b)).*?(?=\s\d{4}\s*$|$)"
 )
 _NUMERIC = re.compile(r"(?:[A-Za-z]+\W+)?(\d\d?) ?([-/. ]) ?(\d\d?) ?\2 ?(\d\d|\d{4})(?:[ ,].*)?")
 _MOST_PERIODS, _ROWS_PER_PERIOD = 60, 15
@@ -28,11 +28,11 @@ _MOST_PERIODS, _ROWS_PER_PERIOD = 60, 15
 
 def _day(text: str) -> datetime.date:
     """The date of a text that leaves no doubt about its order. Without a day it is the month's first."""
-    if re.fullmatch(r"(?:[2-7]\d{4}|\d{10}|\d{13})(?:[.,]\d+)?", text):  # A spreadsheet's serial number, or Unix time.
+    if re.fullmatch(r"(?:[2-7]\d{4}|\d{10}(?:\d{3})*)(?:[.,]\d+)?", text):  # A serial number, or Unix time.
         number = int(re.split("[.,]", text)[0][:10])
         epoch, days = ((1899, 12, 30), number) if number < 100_000 else ((1970, 1, 1), number // 86_400)
         return datetime.date(*epoch) + datetime.timedelta(days)
-    text = re.sub(r"^([A-Za-z]+) ?[-/'](\d\d)$", r"\1 20\2", text)  # Excel shows a month as Mar-24.
+    text = re.sub(r"^([A-Za-z]+) ?[-/'](\d\d)$", r"01 \1 \2", text)  # Excel shows a month as Mar-24.
     text = re.sub(r"^(\d\d?)\.(\d{4})$", r"\1/\2", re.sub(r"\bthe\b", "", text))
     day, other = (parser.parse(text, default=datetime.datetime(year, 1, 1), ignoretz=True) for year in (4, 8))
     if day != other or (text.isdecimal() and len(text) < 8 and not 1900 <= int(text) <= 2100):

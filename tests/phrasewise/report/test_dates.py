@@ -19,7 +19,9 @@ def read(*cells, order=""):
     |25OCT2024|45590|45590.75|1729850000|1729850000123|２０２４-１０-２５|2024年10月25日|Fri 25/10/2024|Oct 25 24
     |2024/10/25 2:14:07 PM GMT+1|2024-10-25 10:00:00+00|Fri Oct 25 2024 14:14:07 GMT+0200 (Central European Summer Time)
     |2024-10-25 10:00:00.123456 UTC|25.10.2024, 14:05 Uhr|2024-10-25T10:00+02:00[Europe/Paris]|20241025T101500Z
-    |10/25/2024 at 9:05 a.m. EST|2024-10-25 10:00:00 +0200 CEST|25/10/2024 14.05""".split("|"),  # noqa: SIM905
+    |10/25/2024 at 9:05 a.m. EST|2024-10-25 10:00:00 +0200 CEST|25/10/2024 14.05|1729850000123456
+    |2024-10-25 10:00:00 America/New_York|2024/10/25 2:14:07 p. m. GMT+1|25-OCT-24 10.00.00.000000 AM|10:30 25.10.2024
+    |Friday, October 25, 2024 at 2:14:07 PM Central European Time|2024-10-25 10.00.00|2:14 PM · Oct 25, 2024""".split("|"),  # noqa: SIM905
 )
 def test_a_date_is_read_however_it_is_typed(cell):
     assert read(cell) == ["2024-10-25"]
@@ -28,6 +30,10 @@ def test_a_date_is_read_however_it_is_typed(cell):
 @pytest.mark.parametrize("cell", ["Mar-24", "March 2024", "2024-03", "03/2024", "03.2024", "Mar '24", "2024年3月"])
 def test_a_month_is_its_first_day(cell):
     assert read(cell) == ["2024-03-01"]
+
+
+def test_a_month_may_be_of_the_last_century():
+    assert read("Dec-99", "Mar-05") == ["1999-12-01", "2005-03-01"]
 
 
 def test_the_whole_column_or_the_user_settles_the_order():
