@@ -51,6 +51,8 @@ class Group(NamedTuple):
 
     def take(self, values: Shaped[np.ndarray, "words *rest"], fill: float = 0) -> Shaped[np.ndarray, "h w *rest"]:
         """Lays out a value of each word as the batch has it."""
+        if not len(values):
+            return np.full(self.cells.shape + values.shape[1:], fill, values.dtype)
         padded = values.take(self.cells, axis=0)
         padded[self.cells < 0] = fill
         return padded
