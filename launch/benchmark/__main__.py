@@ -47,7 +47,10 @@ GROUPS: dict[str, list[tuple[Work, Work]]] = {
         (tweet_work.default_predict, tweet_work.distilbert_on_tweets),
     ],
     "report": [(tweet_work.default_report, tweet_work.default_predict_half)],
-    "encoder": [(encoder_work.encoder_step, encoder_work.transformers_step)],
+    "encoder": [
+        (encoder_work.teacher_step, encoder_work.transformers_teacher_step),
+        (encoder_work.encoder_step, encoder_work.transformers_step),
+    ],
     "epoch": [
         (tree_work.rntn_epoch, tree_work.corenlp_epoch),
         (tree_work.rntn_epoch, tree_work.torch_epoch),

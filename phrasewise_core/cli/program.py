@@ -76,6 +76,8 @@ def _prepare(command: Command, call: Call) -> None:
     if command.computes:
         if not call.given("coordinator process_count"):
             call.refuse("process_id", "without --process_count")
+        if "workdir" in call.flags:
+            devices.keep_freed_memory()
         # Without a coordinator, a sweep's processes share its runs and never talk to each other.
         joins = "coordinator" in call.flags and (call.flags.coordinator or "workers" not in call.flags)
         hosts = [call.flags[flag].value for flag in ("coordinator", "process_count", "process_id") if joins]

@@ -1,11 +1,13 @@
 """Choosing the platform, joining other hosts, and laying arrays over devices."""
 
 import contextlib
+import ctypes
 import glob
 import math
 import os
 import re
 import signal
+import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,6 +24,8 @@ from phrasewise_core.io.console import log
 DATA_AXIS = "data"
 
 _alone = False
+# glibc's settings M_TRIM_THRESHOLD, M_MMAP_MAX and M_ARENA_MAX: never shrink the heap, and take every block from it.
+_KEEP_MEMORY = {-1: -1, -4: 0, -8: 1}
 
 
 def core_count() -> int:
@@ -57,6 +61,17 @@ def start(platform: str, cache: Path, coordinator: str = "", process_count: int 
             f"Install JAX's {platform.upper()} build, or pass --platform=auto."
         )
     log.info(f"Device: {describe()}")
+
+
+def keep_freed_memory() -> None:
+    """Makes the process reuse large blocks of memory, where Linux would take them back and hand them out afresh.
+
+    XLA frees a step's scratch space after every step on a CPU, and faulting it in again takes a fifth of a
+    transformer's step. The process then stays at its peak size, so only commands that train call this.
+    """
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        for setting, value in _KEEP_MEMORY.items():
+            mallopt(setting, value)
 
 
 def _replace_damaged_entries(cache: Path) -> None:

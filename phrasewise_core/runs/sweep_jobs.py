@@ -96,6 +96,7 @@ def _start_worker(cores: Sequence[int], device: int, imported: Sequence[Path], c
     if cores:
         os.sched_setaffinity(0, cores)
     console.show_logs(logging.ERROR)
+    devices.keep_freed_memory()
     devices.start("cpu", catalogue.cache_dir() / "xla")
     jax.config.update("jax_default_device", jax.local_devices()[device % jax.local_device_count()])
     for path in imported:
