@@ -7,10 +7,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, TypeVar
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
+from typing import TypeVar
 
 log = logging.getLogger("phrasewise")
 
@@ -19,7 +16,6 @@ Item = TypeVar("Item")
 # Control characters, line separators, and the marks that reorder text on screen.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _STRIDE, _SECONDS_BETWEEN_LINES = 100, 10
-_displays: list["Progress"] = []
 
 
 def printable(text: str) -> str:
@@ -29,8 +25,9 @@ def printable(text: str) -> str:
 
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        # A live progress display replaces sys.stderr, so it is looked up for each message.
-        print(*map(printable, record.getMessage().split("\n")), sep="\n", file=sys.stderr)
+        message = "\n".join(map(printable, record.getMessage().split("\n")))
+        write = sys.modules["tqdm"].tqdm.write if "tqdm" in sys.modules else print  # It keeps the bars below the log.
+        write(message, file=sys.stderr)
 
 
 def show_logs(level: int = logging.INFO) -> None:
@@ -55,29 +52,13 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
     Yields:
       The function that advances the bar by some amount.
     """
-    if not (_displays or _watched()) or log.level > logging.INFO:
+    if not _watched() or log.level > logging.INFO:
         yield lambda amount: None
         return
-    from rich import progress as bars
-    from rich.console import Console
+    from tqdm import tqdm
 
-    with contextlib.ExitStack() as stack:
-        if not _displays:
-            display = bars.Progress(
-                bars.TextColumn("{task.description}", markup=False),
-                bars.BarColumn(),
-                bars.MofNCompleteColumn(),
-                bars.TimeElapsedColumn(),
-                console=Console(stderr=True),
-                transient=True,
-                redirect_stdout=False,
-            )
-            _displays.append(stack.enter_context(display))
-            stack.callback(_displays.clear)
-        display = _displays[0]
-        task = display.add_task(printable(description), total=total)
-        stack.callback(display.remove_task, task)
-        yield lambda amount: display.advance(task, amount)
+    with tqdm(desc=printable(description), total=total, unit="", leave=False, dynamic_ncols=True) as bar:
+        yield bar.update
 
 
 def track(items: Iterable[Item], description: str, total: float | None = None) -> Iterator[Item]:
