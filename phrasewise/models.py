@@ -4,9 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from jsc_jax import models as jsc
+from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
 from phrasewise_core.io.files import PathLike
 from phrasewise_core.predict.model import Corrected, Model
+from phrasewise_core.protocols import KeyPhrase, Prediction, Target
+
+__all__ = ["KeyPhrase", "Model", "Prediction", "Target", "UserError", "load"]
 
 # The bundled model that every command uses unless it is given another. It is an exact JSC: see `jsc_jax.exact.model`.
 DEFAULT = "english"
