@@ -1,14 +1,11 @@
 """Running a command line: help, dispatch, signals and exit statuses, for all three programs."""
 
 import atexit
-import contextlib
 import gc
 import io
 import os
-import signal
 import sys
-import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from phrasewise_core import __version__, versions
 from phrasewise_core.cli.flags import Call, Command, parse
@@ -31,19 +28,6 @@ def _usage(program: str, name: str, command: Command) -> str:
     return "\n".join(lines)
 
 
-@contextlib.contextmanager
-def _exiting_on_signals() -> Iterator[None]:
-    """Ends the process at once on Ctrl-C or SIGTERM, for a block that leaves nothing to clean up.
-
-    An exception raised while NumPy or JAX loads its native code becomes an `ImportError` or a crash.
-    """
-    with contextlib.ExitStack() as restore:
-        for number in (signal.SIGINT, signal.SIGTERM):
-            if threading.current_thread() is threading.main_thread() and callable(signal.getsignal(number)):
-                restore.callback(signal.signal, number, signal.signal(number, lambda heard, _: os._exit(128 + heard)))
-        yield
-
-
 def _import_users_files(paths: Sequence[str]) -> None:
     import traceback
 
@@ -62,7 +46,7 @@ def _import_users_files(paths: Sequence[str]) -> None:
 
 def _prepare(command: Command, call: Call) -> None:
     """Checks the paths, claims the device, and runs the user's own files."""
-    with _exiting_on_signals():
+    with interrupts.exiting_at_once():
         from phrasewise_core.cli import paths
         from phrasewise_core.data import catalogue
 

@@ -100,8 +100,8 @@ def data_dir() -> Path:
 def paths(name: str) -> list[Path]:
     """The files of a source, which must all be present."""
     source = sources()[name]
-    found = [data_dir() / file.path for file in source.files]
-    for path in found:
+    places = [data_dir() / file.path for file in source.files]
+    for path in places:
         if not path.is_file():
             if source.repacked and (data_dir() / source.repacked).is_file():
                 return [data_dir() / source.repacked]
@@ -111,4 +111,4 @@ def paths(name: str) -> list[Path]:
                 else f"Run `phrasewise download {name}`"
             )
             raise UserError(f"{path} is missing. {remedy}, or point --data_dir at a folder that has it.")
-    return found
+    return places

@@ -74,15 +74,15 @@ def load_examples(name: str, options: TableOptions, marked: bool = False) -> Exa
     if len(parts := joined_names(name)) > 1:
         first, *rest = (load_examples(part, options, marked) for part in parts)
         return sum(rest, first)
-    found = _named_examples(name, marked)
-    if found is None:
+    named = _named_examples(name, marked)
+    if named is None:
         return read_examples(name, options, marked)
     if dataclasses.replace(options, label_map="") != TableOptions():
         log.warning(f"{name} is read as published. The options for columns and formats apply only to your own files.")
     if not options.label_map:
-        return found
-    names = name_labels(dict.fromkeys(filter(None, found.labels), 0), options.label_map, name)
-    return dataclasses.replace(found, labels=[names.get(label, "") for label in found.labels])
+        return named
+    names = name_labels(dict.fromkeys(filter(None, named.labels), 0), options.label_map, name)
+    return dataclasses.replace(named, labels=[names.get(label, "") for label in named.labels])
 
 
 def _named_examples(name: str, marked: bool) -> Examples | None:

@@ -87,10 +87,10 @@ class Examples:
             renamed[name] = classes[number] if number >= 0 else ""
         names = [renamed[name] for name in self.labels]
         kept = [bool(new) or not old for old, new in zip(self.labels, names, strict=True)]
-        found = dataclasses.replace(self, labels=names).keep(kept, "labelled neutral")
-        if not found:
+        examples = dataclasses.replace(self, labels=names).keep(kept, "labelled neutral")
+        if not examples:
             raise UserError(f"{self.name} has no row labelled {' or '.join(classes)}. Check the label column.")
-        return found
+        return examples
 
     def numbers(self, classes: Sequence[str]) -> Int[np.ndarray, "texts"]:
         """Each text's place in `classes`, or -1 for a text without a label."""
@@ -125,10 +125,10 @@ def read_examples(path: PathLike, options: TableOptions, marked: bool = False) -
                 'Give each row a "label".'
             )
         for line, cells in table.rows:
-            text, found = cells[layout.text], None
+            text, marks = cells[layout.text], None
             label = "" if layout.label is None else cells[layout.label].strip()
             if layout.spans is not None and (marked or cells[layout.spans] == "[]" or are_polar(cells[layout.spans])):
-                found = parse_spans(cells[layout.spans], text, f"{name}, line {line}")
+                marks = parse_spans(cells[layout.spans], text, f"{name}, line {line}")
             bare = text.strip()
             if not bare:
                 table.skipped["without a text"] += 1
@@ -136,13 +136,13 @@ def read_examples(path: PathLike, options: TableOptions, marked: bool = False) -
                 table.skipped["marked Not Available"] += 1
             elif len(text) > MAX_TEXT_CHARACTERS:
                 table.skipped["too long"] += 1
-            elif (not label or label in _NO_LABEL) and not (marked and found is not None):
+            elif (not label or label in _NO_LABEL) and not (marked and marks is not None):
                 table.skipped["without a label"] += 1
             else:
                 texts.append(text)
                 raw.append(label)
                 lines.append(line)
-                spans.append(found)
+                spans.append(marks)
                 first_lines.setdefault(label, line)
     if not texts:
         raise UserError(f"{name} has no row with both a text and a label. Check the columns.")
@@ -153,16 +153,16 @@ def read_examples(path: PathLike, options: TableOptions, marked: bool = False) -
     )
 
 
-def check_trainable(name: str, rows: int, found: set[str]) -> None:
+def check_trainable(name: str, rows: int, classes: set[str]) -> None:
     """Refuses too few rows, a single class or too many. Rows that have only spans need no class."""
     if rows < _MIN_ROWS:
         raise UserError(f"{name} has only {rows} usable rows. Training needs at least {_MIN_ROWS}; hundreds do better.")
-    found = found - {""}
-    if len(found) == 1:
-        raise UserError(f"{name} has only one class, {min(found)}. Training needs rows of at least two.")
-    if len(found) > _MAX_CLASSES:
+    classes = classes - {""}
+    if len(classes) == 1:
+        raise UserError(f"{name} has only one class, {min(classes)}. Training needs rows of at least two.")
+    if len(classes) > _MAX_CLASSES:
         raise UserError(
-            f"{name} has {len(found)} different labels, over the limit of {_MAX_CLASSES}. Check --label_column."
+            f"{name} has {len(classes)} different labels, over the limit of {_MAX_CLASSES}. Check --label_column."
         )
 
 

@@ -78,12 +78,12 @@ class Classifier:
             for each in self._tokenizer.encode_batch([each.encode(errors="replace").decode() for each in texts])
         ]
         lengths, flat = np.array([len(each) for each in encoded]), np.concatenate(encoded)
-        found = np.zeros((len(texts), len(self.labels)), np.float32)
+        shares = np.zeros((len(texts), len(self.labels)), np.float32)
         for rows, height, width in ragged.length_batches(lengths, _CELLS):
             width = min(width, architecture.positions)
             pieces = ragged.pad_ragged(flat, ragged.starts(lengths)[rows], lengths[rows], height, width)
             real = np.arange(width) < ragged.pad_rows(lengths[rows], height, 1)[:, None]
-            found[rows] = np.asarray(_probabilities(architecture, self._family, self._params, pieces, real))[
+            shares[rows] = np.asarray(_probabilities(architecture, self._family, self._params, pieces, real))[
                 : len(rows)
             ]
-        return found
+        return shares

@@ -28,9 +28,9 @@ class Pieces:
     def spell(self, word: str, spaced: bool = True, most: int = MOST_PIECES) -> list[int]:
         """From 1 to `most` pieces; a longer word loses its middle. `spaced` says that a space stands before it."""
         word = word.encode("utf-8", "replace").decode()  # The library refuses lone surrogates.
-        found = self.tokenizer.encode(" " * spaced + word, add_special_tokens=False).ids
-        found = found or self.tokenizer.encode("_", add_special_tokens=False).ids
-        return found if len(found) <= most else [*found[: most - 1], found[-1]]
+        numbers = self.tokenizer.encode(" " * spaced + word, add_special_tokens=False).ids
+        numbers = numbers or self.tokenizer.encode("_", add_special_tokens=False).ids
+        return numbers if len(numbers) <= most else [*numbers[: most - 1], numbers[-1]]
 
     def check_rows(self, rows: Mapping[str, int], name: str) -> None:
         """Refuses a tokenizer unless the pieces that a word table takes for whole words are those words.

@@ -1,10 +1,11 @@
 """Stopping cleanly on Ctrl-C, SIGTERM and SIGHUP."""
 
 import contextlib
+import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import FrameType
 from typing import Any
 
@@ -26,15 +27,31 @@ def _signal_of(stop: BaseException | None) -> int:
 
 
 @contextlib.contextmanager
-def _handled(number: signal.Signals, handler: Callable[[int, FrameType | None], Any]) -> Iterator[None]:
-    if threading.current_thread() is not threading.main_thread():  # Python lets no other thread set a handler.
+def _handled(numbers: Iterable[int], handler: Callable[[int, FrameType | None], Any]) -> Iterator[None]:
+    with contextlib.ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():  # Python lets no other thread set a handler.
+            for number in numbers:
+                restore.callback(signal.signal, number, signal.signal(number, handler))
         yield
-        return
-    earlier = signal.signal(number, handler)
-    try:
-        yield
-    finally:
-        signal.signal(number, earlier)
+
+
+def _caught() -> list[int]:
+    """Those of the signals that Python code answers at present."""
+    return [number for number in (signal.SIGINT, *_ENDING) if callable(signal.getsignal(number))]
+
+
+def exiting_at_once() -> contextlib.AbstractContextManager[None]:
+    """Lets these signals end the process at once, for a block that leaves nothing to clean up.
+
+    An exception raised while NumPy or JAX loads its native code becomes an `ImportError` or a crash.
+    """
+    return _handled(_caught(), lambda number, _: os._exit(128 + number))
+
+
+def leave_to_the_system() -> None:
+    """From now on these signals kill the process, even while native code waits and no Python handler could run."""
+    for number in _caught():
+        signal.signal(number, signal.SIG_DFL)
 
 
 @contextlib.contextmanager
@@ -42,10 +59,7 @@ def postponed() -> Iterator[None]:
     """Holds back these signals until the block ends, so that a library's threads are not left to fail noisily."""
     heard: list[int] = []
     try:
-        with contextlib.ExitStack() as handlers:
-            for number in (signal.SIGINT, *_ENDING):
-                if callable(signal.getsignal(number)):
-                    handlers.enter_context(_handled(number, lambda number, _: heard.append(number)))
+        with _handled(_caught(), lambda number, _: heard.append(number)):
             yield
     finally:
         if heard:
@@ -77,10 +91,7 @@ def never_lost() -> Iterator[None]:
 
     sys.unraisablehook = repeat
     try:
-        with contextlib.ExitStack() as handlers:
-            for number in _ENDING:
-                if signal.getsignal(number) != signal.SIG_IGN:
-                    handlers.enter_context(_handled(number, terminate))
+        with _handled([number for number in _ENDING if signal.getsignal(number) != signal.SIG_IGN], terminate):
             yield
     finally:
         sys.unraisablehook = earlier

@@ -17,9 +17,9 @@ def require_local(path: str | os.PathLike[str], place: str = "") -> None:
       path: A path, or a name with paths inside it, such as `a.csv+b.csv` or `pmi:corpus.txt`.
       place: The flag or config key that gave it, for the message.
     """
-    if found := (_ADDRESS_AS_TEXT if isinstance(path, str) else _ADDRESS_AS_PATH).search(os.fspath(path)):
+    if address := (_ADDRESS_AS_TEXT if isinstance(path, str) else _ADDRESS_AS_PATH).search(os.fspath(path)):
         raise UserError(
-            f"{f'{place}=' if place else ''}{path}: {found[1]}:// addresses are not supported. "
+            f"{f'{place}=' if place else ''}{path}: {address[1]}:// addresses are not supported. "
             "Give a local path: copy the files, or mount the store as a folder."
         )
 

@@ -36,13 +36,14 @@ def unpack_strings(packed: UInt8[np.ndarray, "bytes"]) -> list[str]:
     return json.loads(packed.tobytes())
 
 
-def _flatten(arrays: Mapping[str, Any], prefix: str = "") -> Arrays:
-    flat: Arrays = {}
-    for name, value in arrays.items():
-        if isinstance(value, Mapping):
-            flat |= _flatten(value, f"{prefix}{name}/")
+def flatten(tree: Any, separator: str = ".") -> dict[str, Any]:
+    """Every value of a nested mapping or config under its joined keys, such as `model.size`."""
+    flat: dict[str, Any] = {}
+    for key, value in tree.items():
+        if hasattr(value, "items"):
+            flat |= {f"{key}{separator}{path}": leaf for path, leaf in flatten(value, separator).items()}
         else:
-            flat[prefix + name] = np.asarray(value, order="C")
+            flat[key] = value
     return flat
 
 
@@ -77,7 +78,8 @@ def save(folder: PathLike, kind: str, description: Mapping[str, Any], parts: Map
     folder = Path(folder)
     digests = {}
     for name, arrays in parts.items():
-        content = safetensors.numpy.save(_flatten(arrays))
+        flat = {path: np.asarray(array, order="C") for path, array in flatten(arrays, "/").items()}
+        content = safetensors.numpy.save(flat)
         digests[name] = hashlib.sha256(content).hexdigest()
         with atomic_path(folder / _part_file(name, digests[name])) as scratch:
             scratch.write_bytes(content)

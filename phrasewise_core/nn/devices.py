@@ -19,6 +19,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from phrasewise_core import versions
 from phrasewise_core.errors import UserError
+from phrasewise_core.io import interrupts
 from phrasewise_core.io.console import log
 
 DATA_AXIS = "data"
@@ -96,11 +97,8 @@ def _join_hosts(coordinator: str, process_count: int, process_id: int) -> None:
         raise UserError("--coordinator=auto counts the processes itself. Drop --process_count, or give HOST:PORT.")
     if coordinator != "auto" and not (re.fullmatch(r".+:\d+", coordinator) and process_id < process_count):
         raise UserError(f"--coordinator={coordinator} needs a port, and a --process_id below the count. {remedy}")
-    # A signal must end the process at once, since a handler in Python would not run while the process waits for a
-    # peer. Checkpoints are written atomically, so the run can resume.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        if callable(signal.getsignal(number)):
-            signal.signal(number, signal.SIG_DFL)
+    # The process may wait for a peer at any time. Checkpoints are written atomically, so the run can resume.
+    interrupts.leave_to_the_system()
     try:
         if coordinator == "auto":
             jax.distributed.initialize()

@@ -17,7 +17,7 @@ MIN_COUNT = 6  # The paper keeps what occurs more than five times.
 _SMOOTHING = 0.5
 
 
-def association(
+def pmi_gap(
     positive: Int[np.ndarray, "n"], negative: Int[np.ndarray, "n"], totals: tuple[int, int]
 ) -> Float[np.ndarray, "n"]:
     """Eq. 15, `PMI(w, positive) - PMI(w, negative)`, in natural logarithms, with half added to each count."""
@@ -60,7 +60,9 @@ def learn_lexicon(
         )
     counts[0] = 0
     total = counts.sum(axis=1)
-    scores = np.where(total >= max(min_count, 1), association(counts[:, 1], counts[:, 0], (positive, negative)), np.nan)
+    scores = np.where(
+        total >= max(min_count, 1), pmi_gap(counts[:, 1], counts[:, 0], (positive, negative)), np.nan
+    )
     return Lexicon(index, scores.astype(np.float32), total.astype(np.int32))
 
 

@@ -50,7 +50,7 @@ def _step(state: tuple[Weights, Weights], batch: Int[Array, "batch 5"]) -> tuple
     rows, polarity = batch[:, :4], batch[:, 4].astype(jnp.float32)
     layers = {name: value for name, value in weights.items() if name != "table"}
     gradients, row_gradients = jax.grad(
-        lambda layers, found: window_loss(layers, found[:, :3], found[:, 3], polarity), (0, 1)
+        lambda layers, vectors: window_loss(layers, vectors[:, :3], vectors[:, 3], polarity), (0, 1)
     )(layers, weights["table"][rows])
     row_squares = squares["table"].at[rows].add(jnp.mean(row_gradients**2, axis=-1))
     table = weights["table"].at[rows].add(-_RATE * row_gradients * jax.lax.rsqrt(row_squares[rows])[..., None])
@@ -66,15 +66,15 @@ def _windows(
     words, polarity = np.pad(corpus.tokens(shard), (1, 5)), np.pad(corpus.polarity(shard), (1, 5))
     tokens = units.index.word_rows(corpus.words)[words]
     first = np.flatnonzero((tokens > 0) & (polarity != 0))
-    rows, found = tokens[first], []
+    rows, windows = tokens[first], []
     for length in range(1, 6):
         usable = (units.association[rows] > 0) | (length == 1)
         at = first[usable]
         impostors = random.integers(1, len(units.index), len(at))
-        found.append(np.stack([tokens[at - 1], rows[usable], tokens[at + length], impostors, polarity[at]], axis=1))
+        windows.append(np.stack([tokens[at - 1], rows[usable], tokens[at + length], impostors, polarity[at]], axis=1))
         rows = units.index.extend(rows, tokens[first + length])
         first, rows = first[rows > 0], rows[rows > 0]
-    return random.permutation(np.concatenate(found)).astype(np.int32)
+    return random.permutation(np.concatenate(windows)).astype(np.int32)
 
 
 def _batches(

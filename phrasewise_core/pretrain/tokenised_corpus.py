@@ -60,8 +60,8 @@ def tokenised(
                 texts = Texts.tokenise([text for text, _ in batch], style)
                 ends = np.cumsum(texts.lengths)
                 signs = np.array([seeds.get(word, 0) for word in texts.words], np.int8)[texts.tokens]
-                found = [np.bincount(texts.owner, signs == sign, len(batch)) > 0 for sign in (1, -1)]
-                by_seed = found[0].astype(np.int8) - found[1]
+                has_seed = [np.bincount(texts.owner, signs == sign, len(batch)) > 0 for sign in (1, -1)]
+                by_seed = has_seed[0].astype(np.int8) - has_seed[1]
                 labels = [seeded if given is None else given for (_, given), seeded in zip(batch, by_seed, strict=True)]
                 kept = np.insert(signs == 0, ends, True)
                 tokens = np.insert(numbers(vocabulary, texts.words)[texts.tokens], ends, 0)[kept]

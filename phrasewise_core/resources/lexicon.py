@@ -110,9 +110,9 @@ def _score(cell: str) -> float:
 def _find_header(rows: list[Record]) -> tuple[list[int], list[Record]] | None:
     """The columns of the phrase, the score and the count (-1 if it has none), and the rows below the header."""
     for place, (_, cells) in enumerate(rows[:20]):
-        found = [next((n for n, cell in enumerate(cells) if labels.fold(cell) in names), -1) for names in _HEADINGS]
-        if min(found[:2]) >= 0:
-            return found, rows[place + 1 :]
+        columns = [next((n for n, cell in enumerate(cells) if labels.fold(cell) in names), -1) for names in _HEADINGS]
+        if min(columns[:2]) >= 0:
+            return columns, rows[place + 1 :]
     return None
 
 

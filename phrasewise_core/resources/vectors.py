@@ -134,8 +134,8 @@ def read_vectors(path: Path) -> Vectors:
     if not entries:
         raise UserError(f"{path} holds no vectors. Give a word2vec or GloVe file.")
     for placeholder, tokens in _PLACEHOLDERS.items():
-        if (found := entries.pop((placeholder,), None)) is not None:
-            entries.update({(token,): found for token in tokens if (token,) not in entries})
+        if (shared := entries.pop((placeholder,), None)) is not None:
+            entries.update({(token,): shared for token in tokens if (token,) not in entries})
     return Vectors.build(list(entries), np.stack(list(entries.values())))
 
 

@@ -17,6 +17,7 @@ from ml_collections import ConfigDict
 from phrasewise_core.data.tables import TableOptions
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.console import log
+from phrasewise_core.io.storage import flatten
 from phrasewise_core.registry import Registry
 
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
@@ -116,17 +117,6 @@ def drop_unused_parts(config: ConfigDict, registry: Registry[Any], used: Collect
         if not section[name].to_dict().items() <= own_keys(registry[name]).items():
             log.warning(f"config.{_OPTIONS}.{_section(registry)}.{name} is set, but this run does not use {name}.")
         del section[name]
-
-
-def flatten(config: ConfigDict | Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """Every value of a nested config under its dotted key, such as `model.size`."""
-    flat: dict[str, Any] = {}
-    for key, value in config.items():
-        if isinstance(value, ConfigDict | Mapping):
-            flat |= flatten(value, f"{prefix}{key}.")
-        else:
-            flat[prefix + key] = value
-    return flat
 
 
 def _holds_numbers(value: Any) -> bool:

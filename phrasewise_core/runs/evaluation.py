@@ -18,9 +18,9 @@ from phrasewise_core.text.tokens import phrase_words
 Scores = tuple[dict[str, Any], dict[str, Outcomes]]
 
 
-def _folded(classes: Sequence[str], found: Sequence[str]) -> list[str]:
+def _folded(classes: Sequence[str], given: Sequence[str]) -> list[str]:
     """What each class counts as. In a file whose labels never say `very`, *very negative* is just negative."""
-    if {labels.FIVE[0], labels.FIVE[-1]} & set(found):
+    if {labels.FIVE[0], labels.FIVE[-1]} & set(given):
         return list(classes)
     return [name.removeprefix("very ") if name in labels.FIVE else name for name in classes]
 
@@ -34,19 +34,19 @@ def _measure(
 ) -> Scores:
     outcomes = Outcomes(np.arange(len(gold)), gold, predicted)
     counts = metrics.confusion(gold, predicted, len(classes))
-    found: dict[str, Any] = {"macro_f1": float(metrics.macro_f1(counts)), "accuracy": float(metrics.accuracy(counts))}
+    figures: dict[str, Any] = {"macro_f1": float(metrics.macro_f1(counts)), "accuracy": float(metrics.accuracy(counts))}
     if classes == labels.STANDARD[3]:
-        found["semeval_f1"] = float(metrics.semeval_f1(counts))
-    compared = dict.fromkeys(found, outcomes)
+        figures["semeval_f1"] = float(metrics.semeval_f1(counts))
+    compared = dict.fromkeys(figures, outcomes)
     if (polar := metrics.polarity_confusion(gold, probabilities, classes)).any() and len(classes) > 2:
-        found["binary_macro_f1"] = float(metrics.macro_f1(polar))
-        found |= {"binary_accuracy": float(metrics.accuracy(polar)), "binary_count": int(polar.sum())}
+        figures["binary_macro_f1"] = float(metrics.macro_f1(polar))
+        figures |= {"binary_accuracy": float(metrics.accuracy(polar)), "binary_count": int(polar.sum())}
     if (negated := np.array([any(map(is_negator, phrase_words(text, "tweet"))) for text in texts])).any():
         compared["negation_macro_f1"] = subset = Outcomes(*(each[negated] for each in outcomes))
-        found["negation_macro_f1"] = float(metrics.macro_f1(metrics.confusion(*subset[1:], len(classes))))
-    found["calibration_error"] = metrics.calibration_error(gold, probabilities)
+        figures["negation_macro_f1"] = float(metrics.macro_f1(metrics.confusion(*subset[1:], len(classes))))
+    figures["calibration_error"] = metrics.calibration_error(gold, probabilities)
     sizes = {"count": len(gold), "negation_count": int(negated.sum())}
-    return found | sizes | metrics.by_class(counts, classes), compared
+    return figures | sizes | metrics.by_class(counts, classes), compared
 
 
 def _label_scores(model: Model, examples: Examples, fold: bool) -> Scores:
@@ -55,12 +55,12 @@ def _label_scores(model: Model, examples: Examples, fold: bool) -> Scores:
     examples, places = examples.within(classes), np.array([classes.index(name) for name in names])
     probabilities = np.concatenate(list(model.classify(examples.texts)))
     predicted, summed = places[probabilities.argmax(axis=1)], probabilities @ np.eye(len(classes))[places]
-    found, compared = _measure(examples.texts, examples.numbers(classes), predicted, summed, classes)
-    return found | {"skipped": examples.skipped.total()}, compared
+    figures, compared = _measure(examples.texts, examples.numbers(classes), predicted, summed, classes)
+    return figures | {"skipped": examples.skipped.total()}, compared
 
 
 def _phrase_scores(model: Model, examples: Examples) -> Scores:
-    phrases = [found.key_phrases for found in model.predict_stream(examples.texts, screen=False)]
+    phrases = [result.key_phrases for result in model.predict_stream(examples.texts, screen=False)]
     marked = [spans or () for spans in examples.spans]
     has_targets = any(span.target for spans in marked for span in spans if span.label != "neutral")
     compared = {
@@ -68,8 +68,8 @@ def _phrase_scores(model: Model, examples: Examples) -> Scores:
         for name, targets in (("phrase_f1", False), ("target_f1", True))
         if has_targets or not targets
     }
-    found: dict[str, Any] = {name: phrase_metrics.pair_f1(outcomes) for name, outcomes in compared.items()}
-    return found | {"marked_count": len(examples)}, compared
+    figures: dict[str, Any] = {name: phrase_metrics.pair_f1(outcomes) for name, outcomes in compared.items()}
+    return figures | {"marked_count": len(examples)}, compared
 
 
 def evaluate(model: Model, examples: Examples, fold: bool = False) -> Scores:
@@ -83,13 +83,13 @@ def evaluate(model: Model, examples: Examples, fold: bool = False) -> Scores:
     Returns:
       The metrics by name, and the decisions behind those that a sweep compares.
     """
-    found: dict[str, Any] = {}
+    figures: dict[str, Any] = {}
     compared: dict[str, Outcomes] = {}
     if labelled := examples.keep(map(bool, examples.labels)):
-        found, compared = _label_scores(model, labelled, fold)
+        figures, compared = _label_scores(model, labelled, fold)
     if marked := examples.keep(spans is not None for spans in examples.spans):
         scores, outcomes = _phrase_scores(model, marked)
-        found, compared = found | scores, compared | outcomes
+        figures, compared = figures | scores, compared | outcomes
     for key, value in (("count", len(examples)), ("skipped", examples.skipped.total())):
-        found.setdefault(key, value)
-    return found, compared
+        figures.setdefault(key, value)
+    return figures, compared

@@ -26,13 +26,13 @@ def _pairs(text: str, spans: Iterable[Span], targets: bool) -> set[tuple[int, st
     """Each white-space word that a signed span touches (or that its target touches), with the sign."""
     words = [word.span() for word in _WORD.finditer(text)]
     starts, ends = [start for start, _ in words], [end for _, end in words]
-    found = set()
+    pairs = set()
     for span in spans:
         place = span.target if targets else (span.start, span.end)
         if place and span.label in _SIGNED:
             touched = range(bisect.bisect_right(ends, place[0]), bisect.bisect_left(starts, place[1]))
-            found |= {(word, span.label) for word in touched}
-    return found
+            pairs |= {(word, span.label) for word in touched}
+    return pairs
 
 
 def pair_outcomes(
@@ -52,8 +52,8 @@ def pair_outcomes(
     """
     rows = []
     for number, (text, spans, phrases) in enumerate(zip(texts, marked, predicted, strict=True)):
-        gold, found = _pairs(text, spans, targets), _pairs(text, _as_spans(phrases), targets)
-        rows += [(number, pair in gold, pair in found) for pair in sorted(gold | found)]
+        gold, ours = _pairs(text, spans, targets), _pairs(text, _as_spans(phrases), targets)
+        rows += [(number, pair in gold, pair in ours) for pair in sorted(gold | ours)]
     return Outcomes(*np.array(rows, np.int64).reshape(-1, 3).T)
 
 

@@ -99,7 +99,7 @@ def _share_among_hosts(jobs: Sequence[Job], workdir: Path, work: Callable[[Seque
 
 
 def _report(jobs: Sequence[Job], workdir: Path, defined: Mapping[str, Any], metrics: Sequence[str]) -> str:
-    report = sweep_report.Report(jobs, workdir)
+    report = sweep_report.SweepResults(jobs, workdir)
     table = sweep_report.write_report(report, defined, metrics)
     if "draw" in defined:
         configuration.call_config(defined["__file__"], lambda: defined["draw"](report))

@@ -151,7 +151,7 @@ def run_jobs(
 
     def attempt(worker: _Worker, group: list[Job]) -> None:
         try:
-            found = worker.train(train, group)
+            finished = worker.train(train, group)
         except Exception as error:  # Whatever ends one run must not end the others.
             if len(group) > 1:
                 for job in group:
@@ -160,7 +160,7 @@ def run_jobs(
             group[0].error = str(error) if isinstance(error, UserError) else f"{type(error).__name__}: {error}"
             log.error(f"{group[0].setting}, seed {group[0].config.seed}, failed: {group[0].error}")
         else:
-            for job, results in zip(group, found, strict=True):
+            for job, results in zip(group, finished, strict=True):
                 job.results = results
                 log.info(f"{job.setting}, seed {job.config.seed}: done.")
         advance(len(group))

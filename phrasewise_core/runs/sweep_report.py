@@ -21,7 +21,7 @@ from phrasewise_core.runs.workdir import OUTCOMES
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
 
 
-class Report:
+class SweepResults:
     """The results of a sweep's runs, by setting. A sweep file's `draw(report)` receives one, to make figures."""
 
     def __init__(self, jobs: Sequence[Job], folder: Path) -> None:
@@ -39,7 +39,9 @@ class Report:
 
     def values(self, setting: str, split: str, metric: str) -> np.ndarray:
         """A metric's value on a split (`dev` or `test`), for each finished seed that has it."""
-        return np.array([found[split][metric] for found in self.results(setting) if metric in found.get(split, {})])
+        return np.array(
+            [run[split][metric] for run in self.results(setting) if metric in run.get(split, {})]
+        )
 
     def seconds(self, setting: str) -> float:
         """The median time of an epoch or round, which leaves compilation out."""
@@ -68,9 +70,9 @@ class Report:
     def _p_value(self, setting: str, baseline: str, split: str, metric: str) -> float | None:
         sides = [
             [
-                Outcomes(*found[f"{split}/{metric}"])
+                Outcomes(*stored[f"{split}/{metric}"])
                 for job in self._done(name)
-                if f"{split}/{metric}" in (found := safetensors.numpy.load_file(job.folder / OUTCOMES))
+                if f"{split}/{metric}" in (stored := safetensors.numpy.load_file(job.folder / OUTCOMES))
             ]
             for name in (setting, baseline)
         ]
@@ -82,7 +84,7 @@ class Report:
         done, errors = self.results(setting), [job.error for job in self._jobs[setting] if not job.results]
         row: dict[str, Any] = {"setting": setting, "status": "failed" if errors else "ok", "seeds": len(done)}
         if done:
-            picked = int(np.argmax([found["selection_score"] for found in done]))
+            picked = int(np.argmax([results["selection_score"] for results in done]))
             row |= {
                 "oracle": done[0].get("oracle", False),
                 "picked_seed": self._done(setting)[picked].config.seed,
@@ -104,7 +106,7 @@ class Report:
         return row | {"baseline": baseline, "error": errors[0] if errors else ""}
 
 
-def write_report(report: Report, defined: Mapping[str, Any], default_metrics: Sequence[str]) -> str:
+def write_report(report: SweepResults, defined: Mapping[str, Any], default_metrics: Sequence[str]) -> str:
     """Writes `table.csv`, `table.md` and the figures, and returns the Markdown."""
     names, settings = defined.get("METRICS", default_metrics), list(report._jobs)
     baselines, paper = defined.get("BASELINES", {}), defined.get("PAPER", {})
@@ -150,7 +152,7 @@ def _markdown(rows: Sequence[Mapping[str, Any]], names: Sequence[str]) -> str:
     return "".join(f"| {' | '.join(line)} |\n" for line in lines) + "\n" + note
 
 
-def _draw_scores(report: Report, rows: Sequence[Mapping[str, Any]], names: Sequence[str]) -> None:
+def _draw_scores(report: SweepResults, rows: Sequence[Mapping[str, Any]], names: Sequence[str]) -> None:
     split = "test" if any(key.startswith("test_") for row in rows for key in row) else "dev"
     with report.figure("scores", len(names), (3 + 3.5 * len(names), 1.2 + 0.3 * len(rows))) as panels:
         for number, (axes, name) in enumerate(zip(np.atleast_1d(panels), names, strict=True)):

@@ -152,9 +152,9 @@ class Run:
         }
         if self.writes:
             arrays = {
-                f"{split}/{name}": np.stack(found).astype(np.int32)
+                f"{split}/{name}": np.stack(decisions).astype(np.int32)
                 for split in outcomes
-                for name, found in outcomes[split].items()
+                for name, decisions in outcomes[split].items()
             }
             with atomic_path(self.folder / OUTCOMES) as scratch:
                 scratch.write_bytes(safetensors.numpy.save(arrays))

@@ -125,7 +125,7 @@ def find_sorted(keys: Int[np.ndarray, "keys"], wanted: Int[np.ndarray, "*shape"]
         return np.full(wanted.shape, -1)
     # Among many keys, searching in order keeps to the processor's cache, which repays a sort.
     order = np.argsort(wanted, axis=None) if len(keys) > _CACHED_KEYS else slice(None)
-    ordered, found = wanted.reshape(-1)[order], np.empty(wanted.size, np.int64)
+    ordered, places = wanted.reshape(-1)[order], np.empty(wanted.size, np.int64)
     place = np.minimum(np.searchsorted(keys, ordered), len(keys) - 1)
-    found[order] = np.where(keys[place] == ordered, place, -1)
-    return found.reshape(wanted.shape)
+    places[order] = np.where(keys[place] == ordered, place, -1)
+    return places.reshape(wanted.shape)

@@ -93,13 +93,13 @@ def length_batches(
     """
     order = np.arange(len(lengths)) if random is None else random.permutation(len(lengths))
     widths = np.maximum(16, 2 ** np.ceil(np.log2(np.maximum(lengths[order], 1))).astype(np.int64))
-    found = []
+    grouped = []
     for width in np.unique(widths).tolist():
         rows, height = order[widths == width], max(1, cells // width)
         if random is None and len(lengths) <= 16:
             height = min(height, bucket(len(rows), 1, 16))
-        found += [(rows[first : first + height], height, width) for first in range(0, len(rows), height)]
-    return found if random is None else [found[number] for number in random.permutation(len(found))]
+        grouped += [(rows[first : first + height], height, width) for first in range(0, len(rows), height)]
+    return grouped if random is None else [grouped[number] for number in random.permutation(len(grouped))]
 
 
 def pad_ragged(

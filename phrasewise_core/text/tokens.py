@@ -87,7 +87,7 @@ def cut_chunk(chunk: str, style: Style) -> list[tuple[str, int, int]]:
         decoded = decoded.translate(_PLAIN_QUOTES)
     if "`" in decoded:
         decoded = _BACKTICK.sub("'", decoded)
-    found = []
+    tokens = []
     # By default each search hands Python's lock to another thread, and then waits to have it back.
     for match in _TOKEN.finditer(decoded, concurrent=False):
         word, (start, end) = match[0], match.span()
@@ -95,10 +95,10 @@ def cut_chunk(chunk: str, style: Style) -> list[tuple[str, int, int]]:
             clitic = _CLITIC.search(word, concurrent=False)
             if clitic and not _IS_LINK.match(word, concurrent=False):
                 middle = start + clitic.start()
-                found.append((decoded[start:middle], offsets[start], offsets[middle]))
+                tokens.append((decoded[start:middle], offsets[start], offsets[middle]))
                 word, start = decoded[middle:end], middle
-        found.append((word, offsets[start], offsets[end]))
-    return found
+        tokens.append((word, offsets[start], offsets[end]))
+    return tokens
 
 
 def chunk_words(chunk: str, style: Style) -> list[str]:
