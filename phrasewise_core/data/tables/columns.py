@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from phrasewise_core.data.tables.cells import DATA_SET_NAMES, has_text_name, is_heading, is_phrase
+from phrasewise_core.data.tables.cells import DATA_SET_NAMES, Column, has_text_name, is_heading, is_phrase
 from phrasewise_core.data.tables.header import Grid
 from phrasewise_core.data.tables.options import TableOptions
 from phrasewise_core.errors import UserError
@@ -17,7 +17,7 @@ _LABEL_NAMES = ("label", "labels", "sentiment", "polarity", "class", "category",
 # A column whose name ends like this is taken for the labels only if it holds grades, such as stars.
 _GRADE_NAME = re.compile(rf"(?:{'|'.join(_LABEL_NAMES)}|star|overall|score|liked)s?$")
 # What goes with a text, and is taken for it only where there is no other.
-_BESIDE_TEXT = re.compile(r"(?i)(?:\S+ )?\S*(?:title|headline|subject|reply)\S*(?: \S+)?(?<!\?)")
+_BESIDE_TEXT = re.compile(r"(?i)(?:\S+ )?\S*(?:title|headline|subject|summary|reply)\S*(?: \S+)?(?<!\?)")
 
 
 class Layout(NamedTuple):
@@ -101,37 +101,38 @@ def _is_question(name: str) -> bool:
     return "?" in name or len(name.split()) > 3
 
 
-def _free_texts(grid: Grid, names: list[str], words: list[int]) -> list[int]:
-    """Those of the columns of words that vary as free text does. A name is not enough: `Feedback` may be a scale."""
-    found, is_plain = [], grid.is_survey
-    for n in words:
-        column, is_named = grid.columns[n], has_text_name(names[n])
-        two, three, four = (column.share(functools.partial(is_phrase, fewest=fewest)) for fewest in (2, 3, 4))
-        is_prose = is_named or (two if grid.names else three) >= 0.3
-        if (is_named and three > 0.7) or (is_prose and column.cells and not column.holds_choices):
-            found.append(n)
-            # Outside a survey, cells of two or three words are as likely trades or topics.
-            is_plain = is_plain or four >= 0.15 or is_heading(names[n]) or _is_question(names[n])
-    return ([n for n in found if not _BESIDE_TEXT.fullmatch(names[n])] or found) * is_plain
+def _is_free_text(column: Column, name: str, in_survey: bool) -> bool:
+    """Whether a column of words varies as free text does. A name is not enough: `Feedback` may hold a scale."""
+    two, three, four = (column.share(functools.partial(is_phrase, fewest=fewest)) for fewest in (2, 3, 4))
+    if has_text_name(name):
+        return three > 0.7 or bool(column.cells and not column.holds_choices)
+    # Cells of two words are answers under a question, but elsewhere as likely trades or topics.
+    is_asked = in_survey or _is_question(name) or is_heading(name)
+    return two >= 0.3 and (is_asked or three >= 0.5 or four >= 0.1) and not column.holds_choices
 
 
 def _text_candidates(grid: Grid, names: list[str], label: int | None) -> list[int]:
     """The columns of free text, or the one among them that is called as a data set's texts are."""
     columns = {n: column for n, column in enumerate(grid.columns) if n != label and column.kind != "json"}
     words = [n for n, column in columns.items() if not column.holds_values]
-    named, free = [n for n in words if has_text_name(names[n])], _free_texts(grid, names, words)
+    named = [n for n in words if has_text_name(names[n])]
+    free = [n for n in words if _is_free_text(columns[n], names[n], grid.is_survey)]
+    free = [n for n in free if not _BESIDE_TEXT.fullmatch(names[n])] or free
     if exact := [n for n in columns if fold(names[n]) == "text"]:
         return exact if exact[0] in free or len(columns[exact[0]].cells) < 6 else sorted({*exact, *free})
     # `review` stands out among free texts. `Comments` does not, and nothing does beside a survey's question.
     chief = [n for n in free if has_text_name(names[n], DATA_SET_NAMES)]
     if chief and not any(_is_question(names[n]) or (n in named and n not in chief) for n in free):
         return [n for n in chief if fold(names[n]) in DATA_SET_NAMES] or chief
-    # If no column varies, a few sentences may recur, or single words may stand beside their labels.
+    # If there is no free text, a few sentences may recur, or the only column of words may hold very short texts.
     recurring = [n for n in words if columns[n].share(is_phrase) > 0.7]
     is_scale = len(recurring) == 1 and (grid.is_survey or _is_question(names[recurring[0]]))
+    only = words if len(words) == 1 and (grid.names or grid.width < 3 or words == [grid.width - 1]) else []
     is_labelled = any(each.kind == "label" or (not grid.names and _are_grades(each.cells)) for each in grid.columns)
-    is_alone = is_labelled and len(words) == 1 and (grid.width == 2 or words == [grid.width - 1])
-    return free or recurring * (not is_scale) or named or words * is_alone
+    if not (is_labelled and (grid.width == 2 or only == [grid.width - 1])):
+        only = [n for n in only if columns[n].share(lambda cell: is_phrase(cell, 2)) > 0.7]
+        only = [n for n in only if not columns[n].holds_choices]
+    return free or recurring * (not is_scale) or named or only
 
 
 def _only_text(grid: Grid, names: list[str], found: list[int], place: str, labelled: bool) -> int:

@@ -119,9 +119,11 @@ def _plainness(table: tuple[Dialect, Grid], may_be_lines: bool) -> tuple[bool, .
     uneven = sum(len(cells) < grid.width or (not is_tab and any(cells[grid.width :])) for cells in grid.rows)
     regular = uneven <= 0.1 * len(grid.rows)
     kinds = {column.kind for column in grid.columns if column.holds_values and column.share_filled > 0.5}
-    header = grid.names is not None and (grid.certainty > 1 or any(map(has_text_name, grid.names)))
+    is_named = any(map(has_text_name, grid.names or ()))
+    header = is_named or (bool(grid.names) and grid.certainty > 1)
     if may_be_lines:
-        valued = "label" in kinds or (bool(kinds) and (bool(grid.names) or len(grid.rows) > 2 - is_tab))
+        is_laid_out = is_named or (len(grid.rows) > (1 if is_tab else 2) and not dialect.spaced)
+        valued = "label" in kinds or (bool(kinds) and is_laid_out)
         plain = (regular and valued) or (header and not dialect.spaced and (regular or grid.header_line == 1))
     else:
         plain = header or bool(kinds) or (not dialect.spaced and (regular or grid.header_line == 1))

@@ -103,7 +103,7 @@ def _parse_parquet(path: PathLike, name: str) -> Parsed:
         for batch in scanner.to_batches():  # Damage shows before the work.
             batch.validate(full=True)
     except (pyarrow.ArrowException, OSError) as error:
-        raise UserError(f"{name} is not readable as Parquet ({error}). Give the path of a whole file.") from error
+        raise UserError(f"{name} is not readable as Parquet ({error}). Give the path of an unpacked file.") from error
 
     def rows() -> Iterator[Any]:
         for batch in scanner.to_batches():

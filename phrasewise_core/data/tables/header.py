@@ -154,7 +154,8 @@ def _verdict(cells: list[str], below: Sequence[list[str]], body: Sequence[Column
     if not are_names:
         return -any(_form(cell) == "sentence" for cell in cells)
     is_odd = any(Counter(map(_form, each.counts))[_form(cell)] < 0.15 * len(each.counts) for cell, each in words)
-    return int(is_odd or any(map(is_heading, cells)))
+    # Alone on its row, `Great food` is as likely a short review.
+    return int((is_odd and not (len(body) == 1 and is_phrase(cells[0], 2))) or any(map(is_heading, cells)))
 
 
 def _continues_header(cells: list[str], header: list[str], body: Sequence[Column]) -> bool:

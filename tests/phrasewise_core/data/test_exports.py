@@ -180,7 +180,7 @@ def test_several_open_questions_are_all_named(save, last):
         {"Suggestions": SHORT, "Comments": TEXTS},
         {"liked": SHORT, "feedback": [text * 4 for text in TEXTS]},
         {"Q1": TEXTS, "Q2_4_TEXT": SHORT},
-        {"Best": [text.split(maxsplit=1)[1] for text in SHORT[18:] + SHORT[:18]], "Worst": TEXTS},
+        {"Best?": [text.split(maxsplit=1)[1] for text in SHORT[18:] + SHORT[:18]], "Worst": TEXTS},
         {"Why?": SHORT, "review": TEXTS},
     ],
 )

@@ -253,6 +253,9 @@ def test_a_stated_separator_and_encoding_are_used(read):
         ("text,note\nA dull film.,A fine film.\n", {"text_column": "2"}, ["A fine film."]),
         ("sep=,\n# From the shop\nReviews\nA dull film, sadly\n", {}, ["A dull film, sadly"]),
         ("content,replyContent\nA dull film.,We are sorry.\n", {}, ["A dull film."]),
+        ("id,utterance\n1,great food\n2,slow service\n", {}, ["great food", "slow service"]),
+        ("kind,comment\nLate delivery,It took weeks\nBilling issue,Paid twice\n", {}, ["It took weeks", "Paid twice"]),
+        ("summary,comment\nIt is a great pan,It heats well\n", {}, ["It heats well"]),
         ("Good,1\nBad,0\n", {}, ["Good", "Bad"]),
         ('["good film", ""]', {}, ["good film", ""]),
         ("text,predicted_label\n'@ann hi,neutral\n'tis so,neutral\n", {}, ["@ann hi", "'tis so"]),
@@ -265,7 +268,14 @@ def test_the_texts_are_those_meant(texts, content, options, expected):
 
 @pytest.mark.parametrize("name", ["a.txt", "piped"])
 @pytest.mark.parametrize(
-    "lines", [["Good, really", "Bad, sadly", "", "review"], ["[1] so good", "{sigh}"], ["1,000 thanks", "so\tso"]]
+    "lines",
+    [
+        ["Good, really", "Bad, sadly", "", "review"],
+        ["[1] so good", "{sigh}"],
+        ["1,000 thanks", "so\tso"],
+        ["10/10, would buy again", "5, great product", "1, never again"],
+        ["Thanks, 5", "Good, 4", "Bad, 1"],
+    ],
 )
 def test_plain_lines_stay_whole(texts, name, lines):
     assert texts("\n".join(lines), name) == lines
@@ -292,6 +302,15 @@ def test_plain_lines_stay_whole(texts, name, lines):
 def test_an_option_that_cannot_be_honoured_is_refused(read, content, options, message):
     with pytest.raises(UserError, match=message):
         read(content, **options)
+
+
+def test_a_pipe_with_a_number_on_every_line_is_a_table(texts):
+    assert texts("good film,1\nbad film,0\nfine film,1\n", "piped") == ["good film", "bad film", "fine film"]
+
+
+def test_a_short_first_review_is_not_dropped_as_a_header(texts):
+    with pytest.raises(UserError, match="cannot tell whether .*Great food"):
+        texts("Great food\nThe waiter was rude to us.\nI would come back any day.\n")
 
 
 def test_the_log_names_the_columns_and_accounts_for_every_row(read, logged):
