@@ -1,6 +1,8 @@
 """Adding predictions to a pandas or Polars frame. Neither library is imported unless the frame is one of its own."""
 
+import datetime
 import importlib
+import numbers
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
@@ -37,12 +39,12 @@ def _texts_of(frame: Any, text_column: Any, is_pandas: bool) -> tuple[Any, list[
                 return frame.iloc[rows] if is_pandas else frame[rows], texts, questions
             number = table.layout.text
     column = frame.iloc[:, number] if is_pandas else frame.to_series(number)
-    return frame, [each if each is None or isinstance(each, str) else _spelled(each) for each in column.to_list()], None
+    return frame, [each if isinstance(each, str) else _spelled(each) for each in column.to_list()], None
 
 
 def _spelled(value: Any) -> Any:
-    """A number among texts, such as the answer 10, is a text too. NaN stays, to be taken for a blank."""
-    return str(value) if isinstance(value, int | float) and value == value else value
+    """A number or a date among texts, such as the answer 10, is a text too. NaN stays, to be taken for a blank."""
+    return str(value) if isinstance(value, numbers.Number | datetime.date | datetime.time) and value == value else value
 
 
 def with_predictions(

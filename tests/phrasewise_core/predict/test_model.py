@@ -119,6 +119,7 @@ def test_several_columns_give_a_row_for_each_answer(model, library):
     assert rows == [(1, "best", "positive"), (1, "worst", "negative"), (2, "worst", "negative")]
 
 
+@pytest.mark.filterwarnings("ignore:Sending large graph")
 def test_dask_on_two_processes_gives_the_answers_of_one(model, tmp_path):
     import dask.dataframe
     from dask.distributed import Client, LocalCluster
@@ -126,9 +127,14 @@ def test_dask_on_two_processes_gives_the_answers_of_one(model, tmp_path):
     frame = pandas.DataFrame({"id": range(12), "review": [*TEXTS[:4], MIXED, TEXTS[-1]] * 2})
     dask.dataframe.from_pandas(frame, npartitions=4).to_parquet(tmp_path / "reviews")
     options = {"host": "127.0.0.1", "dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster) as client:
+    with (
+        dask.config.set({"distributed.comm.timeouts.tcp": "200s"}),  # A busy machine is slow to import JAX.
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as client,
+    ):
         reviews = dask.dataframe.read_parquet(tmp_path / "reviews")
-        reviews.map_partitions(model.predict_frame, text_column="review").to_parquet(tmp_path / "scored")
+        scored = reviews.map_partitions(model.predict_frame, text_column="review")
+        client.compute(scored.to_parquet(tmp_path / "scored", compute=False)).result(timeout=200)
         assert len(client.nthreads()) == 2
     scored, alone = pandas.read_parquet(tmp_path / "scored").sort_values("id"), model.predict_frame(frame)
     for name in ADDED:
