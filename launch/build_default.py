@@ -34,6 +34,7 @@ def build(folder: Path) -> Path:
 
 if __name__ == "__main__":
     console.show_logs()
+    devices.keep_freed_memory()
     devices.start("auto", catalogue.cache_dir() / "xla")
     built = build(Path(sys.argv[1]))
     if "--bundle" in sys.argv[2:]:

@@ -27,7 +27,7 @@ SOURCES = [*MARKED, *STARS, *UNSEEN_MARKED, *UNSEEN_STARS, *LABELLED, "semeval20
 # The files of each run, with how often a pass reads them.
 TEACHER = {"marked-reviews": 1, "marked-tweets": 1, "written": 1, "labelled-sample": 1, "identities-sample": 1}
 STUDENT = {"marked-reviews": 3, "marked-tweets": 2, "written": 3, "labelled": 1, "stars": 1, "low-stars": 4}
-STUDENT |= {"films": 1, "edits": 1, "identities": 1, "opinion-words": 2}
+STUDENT |= {"films": 1, "edits": 1, "identities": 1, "opinion-words": 2, "numbers": 2}
 
 # In these files a phrase's sign depends on what it is about, so the target must stay.
 _BY_TARGET = re.compile("amounts|events|implied|literal|opposites|relief|identity")
@@ -97,6 +97,12 @@ def _complaint_words(marked: Iterable[Record]) -> set[str]:
     return {word for word, count in counts.items() if count > 1} - english.STOP_WORDS
 
 
+def bare_numbers(texts: Iterable[str]) -> list[Record]:
+    """The numbers, prices, times and dates of some texts, each by itself: a cell that holds one gives no verdict."""
+    numbers = (number for text in texts for number in re.findall(r"(?<!\S)[$#]?\d+(?:[-,.:]\d+)*(?!\S)", text))
+    return [Record(number, "neutral", ()) for number in dict.fromkeys(numbers)]
+
+
 def _files() -> dict[str, list[Record]]:
     draw = random.Random(0).sample
     reviews, sentences, tweets = (_all(names, "train") for names in (REVIEWS, SENTENCES, ["phrases-tweets"]))
@@ -134,6 +140,7 @@ def _files() -> dict[str, list[Record]]:
         "edits": _edits(editor, by_file, sentences),
         "identities": with_identities,
         "opinion-words": [Record(word, name, (Span(0, len(word), name),)) for word, name in words.items()],
+        "numbers": bare_numbers(every_review),
         "corpus": [
             *(Record(text) for text in dict.fromkeys([*every_review, *(record.text for record in people + own)])),
             *dict.fromkeys(map(editor.identities, unlabelled)),

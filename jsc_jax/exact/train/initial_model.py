@@ -79,6 +79,8 @@ def blank_model(
     pieces = Pieces(checkpoint.tokenizer) if checkpoint else None
     vocabulary = Vocabulary(pieces, [], "word_size" in spec.encoder_options)
     if vocabulary.mends:
+        if checkpoint and pieces:
+            pieces.check_rows(vocabulary.whole, checkpoint.name)
         vocabulary = dataclasses.replace(vocabulary, words=_frequent_words(texts, vocabulary, min_count))
         sizes: dict[str, Any] = {"rows": ragged.round_up(vocabulary.size, _ROWS_MULTIPLE)}
     elif checkpoint:
