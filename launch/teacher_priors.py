@@ -10,15 +10,22 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 import phrasewise
 from pesn_jax import Tree, read_trees
-from pesn_jax.priors.teacher import refuse_treebank_tuning, teacher_entries
+from pesn_jax.train.leaks import refuse_treebank_tuning
 from phrasewise.models import locate
 from phrasewise_core.data import datasets
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import console, storage
+from phrasewise_core.predict.model import Model
 from phrasewise_core.pretrain.run_inputs import RunInputs
-from phrasewise_core.resources.lexicon import write_lexicon
+from phrasewise_core.resources.lexicon import Entry, write_lexicon
+from phrasewise_core.text.labels import FIVE
+from phrasewise_core.text.tokens import normalise
+
+_CERTAIN = 2.5  # The score of the most positive class, so that scores can fall into each of the paper's five bins.
 
 
 def _read(names: str) -> list[Tree]:
@@ -36,6 +43,21 @@ def check_teacher(folder: Path, held_out: Sequence[Tree]) -> None:
             raise UserError(f"The teacher has learned from {name}, which holds held-out sentences. Choose another.")
 
 
+def teacher_entries(teacher: Model, trees: Sequence[Tree], lengths: range) -> list[Entry]:
+    """Each distinct phrase of these lengths with its expected class. The teacher sees no label and no context."""
+    if not set(teacher.labels) <= set(FIVE):
+        raise UserError(f"A teacher's classes must be degrees of sentiment, not {', '.join(teacher.labels)}.")
+    degrees = np.array([FIVE.index(name) - 2.0 for name in teacher.labels])
+    phrases: dict[str, str] = {}
+    for tree in trees:
+        for start, end in zip(tree.starts, tree.ends, strict=True):
+            if len(words := tree.words[start:end]) in lengths:
+                phrases.setdefault(" ".join(map(normalise, words)), " ".join(words))
+    batches = teacher.classify(console.track(phrases.values(), "Phrases", len(phrases)))
+    scores = [score for batch in batches for score in (batch @ degrees * _CERTAIN / np.abs(degrees).max()).tolist()]
+    return list(map(Entry, phrases, scores))
+
+
 def main(words: Sequence[str] | None = None) -> None:
     """Runs a command line, by default the process's own."""
     parser = argparse.ArgumentParser(description=__doc__)
@@ -48,7 +70,7 @@ def main(words: Sequence[str] | None = None) -> None:
     folder, held_out = storage.locate(locate(flags.teacher)), _read(flags.held_out)
     check_teacher(folder, held_out)
     trees, lengths = _read(flags.train) + held_out, range(2, flags.max_words + 1)
-    write_lexicon(teacher_entries(phrasewise.load(folder), storage.content_hash(folder), trees, lengths), flags.output)
+    write_lexicon(teacher_entries(phrasewise.load(folder), trees, lengths), flags.output)
 
 
 if __name__ == "__main__":

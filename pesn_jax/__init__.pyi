@@ -1,5 +1,5 @@
 from .config import get_config as get_config
-from .explain.predictions import Phrase as Phrase
+from .explain.nodes import Phrase as Phrase
 from .explain.predictions import Prediction as Prediction
 from .model import Model as Model
 from .model import load as load

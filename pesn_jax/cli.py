@@ -55,12 +55,12 @@ def _evaluate(model: Any, call: Call) -> dict[str, Any]:
 
     name, options = call.flags.input, call.table_options
     if not splits.names_trees(name, options):
-        found = evaluate.evaluate_table(model, call)
-        if model.labels == ("negative", "positive") and "accuracy" in found:
-            found |= {f"binary_{key}": found[key] for key in ("macro_f1", "accuracy", "count")}
-        if "accuracy" in found:
-            found |= {tree: found[text] for tree, text in _TREE_NAMES.items() if text in found} | {"by_depth": {}}
-        return found
+        scores = evaluate.evaluate_table(model, call)
+        if model.labels == ("negative", "positive") and "accuracy" in scores:
+            scores |= {f"binary_{key}": scores[key] for key in ("macro_f1", "accuracy", "count")}
+        if "accuracy" in scores:
+            scores |= {tree: scores[text] for tree, text in _TREE_NAMES.items() if text in scores} | {"by_depth": {}}
+        return scores
     call.refuse(_COLUMN_FLAGS, "on trees")
     split = splits.make_split(splits.read_labelled(name, options), model.labels, model.parser)
     forest = split.labelled(model.featuriser.encode(split.trees), model.labels)
@@ -79,8 +79,8 @@ def _predict_trees(model: Any, call: Call) -> Iterator[Any]:
     if call.arguments:
         call.refuse("encoding", "without --input")
         return stream_trees(model, map(Tree.parse, call.arguments))
-    found = parse_trees(read_lines(call.flags.input, call.flags.encoding), display_name(call.flags.input))
-    return stream_trees(model, (tree for _, tree in found))
+    numbered = parse_trees(read_lines(call.flags.input, call.flags.encoding), display_name(call.flags.input))
+    return stream_trees(model, (tree for _, tree in numbered))
 
 
 def parse(call: Call) -> None:
@@ -110,9 +110,9 @@ def score(call: Call) -> None:
 
     gold = splits.make_split(splits.read_labelled(call.flags.gold, TableOptions(input_format="trees")), FIVE, None)
     name = display_name(call.flags.predicted)
-    found = evaluation.compare_trees(gold, list(parse_trees(read_lines(call.flags.predicted), name)), name)
-    commands.show_scores(found, "scores")
-    commands.print_json(found)
+    scores = evaluation.compare_trees(gold, list(parse_trees(read_lines(call.flags.predicted), name)), name)
+    commands.show_scores(scores, "scores")
+    commands.print_json(scores)
 
 
 def lexicon(call: Call) -> None:
@@ -133,10 +133,10 @@ def lexicon(call: Call) -> None:
         }
     if not 1 <= call.flags.min_words <= call.flags.max_words:
         raise UserError("--min_words must be at least 1, and at most --max_words.")
-    found = pmi.learn_lexicon(
+    learned = pmi.learn_lexicon(
         read_corpus(call.flags.input, call.table_options), "treebank", seeds, call.flags.max_words, call.flags.min_count
     )
-    write_lexicon(found.keep(found.index.lengths() >= call.flags.min_words).entries(), call.flags.output)
+    write_lexicon(learned.keep(learned.index.lengths() >= call.flags.min_words).entries(), call.flags.output)
 
 
 _LEXICON_FLAGS = {

@@ -95,7 +95,7 @@ def key_nodes(
             node = parents[node]
         return polarity[node]
 
-    found = key_phrases.select(
+    phrases = key_phrases.select(
         document.text, spans, POLAR, tidy=True, rescore=lowest_over, negated_threshold=POLAR_WHEN_NEGATED
     )
-    return found if label != "neutral" or len({phrase.label for phrase in found}) > 1 else []
+    return phrases if label != "neutral" or len({phrase.label for phrase in phrases}) > 1 else []

@@ -17,8 +17,6 @@ from phrasewise_core.explain.terminal import headline
 from phrasewise_core.io.console import printable
 from phrasewise_core.text.labels import FIVE
 
-__all__ = ["Phrase", "Prediction"]
-
 
 class _Model(Protocol):
     """What a prediction needs of the model that made it."""
@@ -48,9 +46,10 @@ class Prediction(Drawable):
         """Each sentence's tree with the predicted labels: 0 to 4 for sentiment, else the class's number."""
         classes = self._model.labels
         digits = np.array([FIVE.index(name) for name in classes] if set(classes) <= set(FIVE) else range(len(classes)))
-        found = iter(digits[self._nodes.argmax(axis=1)].tolist())
+        predicted = iter(digits[self._nodes.argmax(axis=1)].tolist())
         return [
-            dataclasses.replace(tree, labels=tuple(next(found) for _ in tree.labels)) for tree in self._document.trees
+            dataclasses.replace(tree, labels=tuple(next(predicted) for _ in tree.labels))
+            for tree in self._document.trees
         ]
 
     def to_dict(self) -> dict[str, Any]:

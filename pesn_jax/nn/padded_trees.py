@@ -15,6 +15,7 @@ from pesn_jax.priors.sources import BINS, Source
 from pesn_jax.priors.tree_arrays import Featuriser, Forest
 from pesn_jax.syntax.trees import UNLABELLED, Tree, as_trees
 from phrasewise_core.errors import UserError
+from phrasewise_core.nn.descent import descend
 from phrasewise_core.resources.lexicon import Entry, Lexicon
 from phrasewise_core.text import ragged
 
@@ -39,7 +40,8 @@ class PaddedTree(NamedTuple):
 
 def pad_forest(forest: Forest, nodes: int = 0) -> PaddedTree:
     """Stacks the trees of a forest, each padded to `nodes` or, for 0, to the size of the largest."""
-    if 0 < nodes < (largest := int(forest.sizes.max(initial=1))):
+    largest = int(forest.sizes.max(initial=1))
+    if 0 < nodes < largest:
         raise UserError(f"A tree has {largest} nodes, more than nodes={nodes}. Raise it, or leave it out.")
     nodes = nodes or largest
     place = ragged.owners(forest.sizes), ragged.positions(forest.sizes)
@@ -179,8 +181,4 @@ def train_step(
     def objective(params: Params) -> Float[Array, ""]:
         return jax.vmap(loss, (None, None, 0))(network, params, trees).mean()
 
-    value, gradients = jax.value_and_grad(objective)(params)
-    updates, state = optax.with_extra_args_support(optimiser).update(
-        gradients, state, params, value=value, grad=gradients, value_fn=objective
-    )
-    return optax.apply_updates(params, updates), state, value
+    return descend(objective, optimiser, params, state)

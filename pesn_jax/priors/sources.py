@@ -54,9 +54,9 @@ def one_hot_bins(scores: Float[np.ndarray, "n"]) -> Float[np.ndarray, "n 5"]:
 def first_score(sources: Sequence[Source], values: Sequence[np.ndarray], count: int) -> Float[np.ndarray, "count"]:
     """Each phrase's score in the first lexicon that has it, or NaN. The arguments are those of `encode`."""
     scores = np.full(count, np.nan, np.float32)
-    for source, found in zip(sources, values, strict=True):
+    for source, entries in zip(sources, values, strict=True):
         if source.encoding != "vectors":
-            scores = np.where(np.isnan(scores), found[:, 0], scores)
+            scores = np.where(np.isnan(scores), entries[:, 0], scores)
     return scores
 
 
@@ -72,11 +72,11 @@ def encode(sources: Sequence[Source], values: Sequence[np.ndarray], count: int) 
     binned = [number for number, source in enumerate(sources) if source.encoding == "binned"]
     if binned:
         columns.append(one_hot_bins(first_score([sources[n] for n in binned], [values[n] for n in binned], count)))
-    for source, found in zip(sources, values, strict=True):
+    for source, entries in zip(sources, values, strict=True):
         if source.encoding == "scored":
-            columns += [~np.isnan(found), np.clip(np.nan_to_num(found), -4, 4)]
+            columns += [~np.isnan(entries), np.clip(np.nan_to_num(entries), -4, 4)]
         elif source.encoding == "vectors":
-            columns.append(found)
+            columns.append(entries)
     return np.concatenate(columns, axis=1, dtype=np.float32)
 
 
@@ -92,14 +92,14 @@ def word_features(sources: Sequence[Source], words: Sequence[str]) -> Float[np.n
 
 def _labelled_phrases(trees: Sequence[Tree], lengths: range) -> tuple[list[Words], Int[np.ndarray, "phrases"]]:
     """Each tree's distinct phrases of these lengths, with their labels."""
-    found: list[tuple[Words, int]] = []
+    labelled: list[tuple[Words, int]] = []
     for tree in trees:
         words = tuple(map(normalise, tree.words))
         nodes = zip(tree.starts, tree.ends, tree.labels, strict=True)
-        found += {
+        labelled += {
             words[start:end]: label for start, end, label in nodes if end - start in lengths and label != UNLABELLED
         }.items()
-    return [phrase for phrase, _ in found], np.array([label for _, label in found], np.int64)
+    return [phrase for phrase, _ in labelled], np.array([label for _, label in labelled], np.int64)
 
 
 def treebank_lexicon(trees: Sequence[Tree], lengths: range) -> Lexicon:

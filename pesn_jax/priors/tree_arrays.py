@@ -69,11 +69,11 @@ def right_offsets(lengths: Int[np.ndarray, "nodes"]) -> Int[np.ndarray, "nodes"]
 
 def heights(lengths: Int[np.ndarray, "nodes"]) -> Int[np.ndarray, "nodes"]:
     """What the paper's Figure 3 calls depth: 1 at a word, and one more than the taller child above."""
-    found, offsets = np.ones(len(lengths), np.int64), right_offsets(lengths)
+    height, offsets = np.ones(len(lengths), np.int64), right_offsets(lengths)
     for length in np.unique(lengths[lengths > 1]):
         nodes = np.flatnonzero(lengths == length)
-        found[nodes] = 1 + np.maximum(found[nodes + 1], found[nodes + offsets[nodes]])
-    return found
+        height[nodes] = 1 + np.maximum(height[nodes + 1], height[nodes + offsets[nodes]])
+    return height
 
 
 def node_field(trees: Sequence[Tree], name: str) -> Int[np.ndarray, "nodes"]:
@@ -133,8 +133,8 @@ class Featuriser:
                 values.append(source.values(rows))
         spellings = np.full((len(distinct), MOST_PIECES if self.pieces else 0), -1, np.int32)
         if self.pieces:
-            for spelling, found in zip(spellings, map(self.pieces.spell, distinct), strict=True):
-                spelling[: len(found)] = found
+            for spelling, pieces in zip(spellings, map(self.pieces.spell, distinct), strict=True):
+                spelling[: len(pieces)] = pieces
         return Forest(
             sizes,
             lengths,

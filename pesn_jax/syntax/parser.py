@@ -15,7 +15,7 @@ import numpy as np
 from jaxtyping import Array, ArrayLike, Bool, Float, Int
 
 from pesn_jax.syntax import cky
-from pesn_jax.syntax.sheets import Sheet, pack_sheets
+from pesn_jax.syntax.packing import SentenceBatch, pack_sentences
 from pesn_jax.syntax.trees import Tree
 from pesn_jax.syntax.word_lookup import look_up_words
 from phrasewise_core.io import storage
@@ -26,8 +26,8 @@ from phrasewise_core.text import ragged
 from phrasewise_core.text.token_arrays import numbering, numbers
 from phrasewise_core.text.tokens import normalise
 
-_BUCKETS, _CLUE_SIZE, _SIZE, _SPAN_SIZE = 1 << 14, 16, 112, 64
-_SHEETS_AHEAD = 4
+_BUCKETS, _HASH_SIZE, _SIZE, _SPAN_SIZE = 1 << 14, 16, 112, 64
+_BATCHES_AHEAD = 4
 
 
 class SpanScorer(nn.Module):
@@ -36,29 +36,30 @@ class SpanScorer(nn.Module):
     @nn.compact
     def __call__(
         self,
-        clues: Int[Array, "time batch clues"],
+        spelling: Int[Array, "time batch hashes"],
         vectors: Float[Array, "time batch size"],
         real: Bool[Array, "time batch"],
-        salt: Array | None = None,
+        dropout_seed: Array | None = None,
     ) -> Float[Array, "first last batch"]:
         """Scores every span of a batch.
 
         Args:
-          clues: Hashes of each word's spelling.
+          spelling: Hashes of each word's spelling.
           vectors: Each word's pretrained vector.
           real: False at padding. A column may hold several sentences, with padding between them.
-          salt: The seed of dropout, in training.
+          dropout_seed: The seed of dropout, in training.
 
         Returns:
           The log-odds that the words from `first` to `last`, both included, form a node.
         """
 
         def drop(values: Array, layer: int, rate: float) -> Array:
-            if salt is None:
+            if dropout_seed is None:
                 return values
-            return nn.Dropout(rate, deterministic=False)(values, rng=jax.random.fold_in(jax.random.key(salt), layer))
+            key = jax.random.fold_in(jax.random.key(dropout_seed), layer)
+            return nn.Dropout(rate, deterministic=False)(values, rng=key)
 
-        embedded = nn.Embed(_BUCKETS, _CLUE_SIZE, embedding_init=nn.initializers.normal(0.05))(clues) * 3
+        embedded = nn.Embed(_BUCKETS, _HASH_SIZE, embedding_init=nn.initializers.normal(0.05))(spelling) * 3
         hidden = drop(jnp.concatenate([embedded.reshape(*real.shape, -1), vectors], axis=-1), 0, 0.25)
         for layer in (1, 2):
             hidden = drop(BiGRU(_SIZE, restart=True)(hidden, real), layer, 0.2)
@@ -78,12 +79,12 @@ class SpanScorer(nn.Module):
 
 
 @functools.lru_cache(maxsize=1 << 16)
-def _clues(word: str) -> tuple[int, ...]:
+def _spelling_hashes(word: str) -> tuple[int, ...]:
     """Hashes of the word, its endings and its shape."""
     normal = normalise(word)
     shape = (word[0].isupper(), word.isupper(), word[0].isdigit(), "-" in word, word.isalpha())
-    clues = [f"word {normal}", f"three {normal[-3:]}", f"two {normal[-2:]}", f"shape {shape}"]
-    return tuple(zlib.crc32(clue.encode("utf-8", "replace")) % _BUCKETS for clue in clues)
+    spelling = [f"word {normal}", f"three {normal[-3:]}", f"two {normal[-2:]}", f"shape {shape}"]
+    return tuple(zlib.crc32(each.encode("utf-8", "replace")) % _BUCKETS for each in spelling)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -91,13 +92,13 @@ class Sentences:
     """Sentences made ready for the `SpanScorer`.
 
     Attributes:
-      clues: Hashes of each distinct word's spelling.
+      spelling: Hashes of each distinct word's spelling.
       vectors: Each distinct word's pretrained vector.
       tokens: The words of all sentences, end to end, as rows of those two tables.
       lengths: Each sentence's number of words.
     """
 
-    clues: Int[np.ndarray, "words clues"]
+    spelling: Int[np.ndarray, "words hashes"]
     vectors: Float[np.ndarray, "words size"]
     tokens: Int[np.ndarray, "tokens"]
     lengths: Int[np.ndarray, "sentences"]
@@ -108,20 +109,20 @@ class Sentences:
         tokens = numbers(distinct, itertools.chain.from_iterable(sentences))
         features = look_up_words(vectors.index, vectors.at, [normalise(word) for word in distinct])
         return cls(
-            np.array([_clues(word) for word in distinct], np.int32),
+            np.array([_spelling_hashes(word) for word in distinct], np.int32),
             features,
             tokens,
             np.array([len(words) for words in sentences]),
         )
 
-    def inputs(self, sheet: Sheet) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The scorer's `clues`, `vectors` and `real` for the sentences of a sheet."""
-        lengths = self.lengths[sheet.sentences]
-        cells = ragged.ranges(sheet.firsts, lengths), np.repeat(sheet.columns, lengths)
-        words, real = np.zeros(sheet.shape, np.int64), np.zeros(sheet.shape, bool)
-        words[cells] = self.tokens[ragged.ranges(self._firsts[sheet.sentences], lengths)]
+    def inputs(self, batch: SentenceBatch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The scorer's `spelling`, `vectors` and `real` for the sentences of a batch."""
+        lengths = self.lengths[batch.sentences]
+        cells = ragged.ranges(batch.firsts, lengths), np.repeat(batch.columns, lengths)
+        words, real = np.zeros(batch.shape, np.int64), np.zeros(batch.shape, bool)
+        words[cells] = self.tokens[ragged.ranges(self._firsts[batch.sentences], lengths)]
         real[cells] = True
-        return self.clues.take(words, axis=0), self.vectors.take(words, axis=0), real
+        return self.spelling.take(words, axis=0), self.vectors.take(words, axis=0), real
 
     @functools.cached_property
     def _firsts(self) -> Int[np.ndarray, "sentences"]:
@@ -132,7 +133,7 @@ class Sentences:
 def chart_step(
     params: Any, inputs: tuple[ArrayLike, ...], longest: Int[ArrayLike, ""]
 ) -> Float[Array, "width first batch"]:
-    """The device's share of parsing a sheet: it scores the spans and fills the CKY chart."""
+    """The device's share of parsing a batch: it scores the spans and fills the CKY chart."""
     return cky.fill_chart(SpanScorer().apply({"params": params}, *inputs), longest)  # type: ignore[arg-type]
 
 
@@ -156,22 +157,22 @@ class Parser:
             return []
         encoded = Sentences.encode(sentences, self.vectors)
         trees: dict[int, Tree] = {}
-        for sheet, chart in self._charts(encoded):
-            lengths = encoded.lengths[sheet.sentences]
-            spans = cky.best_trees(np.asarray(chart), sheet.columns, sheet.firsts, lengths)
+        for batch, chart in self._charts(encoded):
+            lengths = encoded.lengths[batch.sentences]
+            spans = cky.best_trees(np.asarray(chart), batch.columns, batch.firsts, lengths)
             starts, ends = (tuple(edges.tolist()) for edges in spans)
             bounds = itertools.pairwise([0, *np.cumsum(2 * lengths - 1).tolist()])
-            for row, (first, last) in zip(sheet.sentences.tolist(), bounds, strict=True):
+            for row, (first, last) in zip(batch.sentences.tolist(), bounds, strict=True):
                 trees[row] = Tree.unlabelled(sentences[row], starts[first:last], ends[first:last])
         return [trees[row] for row in range(len(sentences))]
 
-    def _charts(self, encoded: Sentences) -> Iterator[tuple[Sheet, Float[Array, "width first batch"]]]:
-        """Sends a few sheets ahead, so that the device works while the host reads trees."""
-        pending: collections.deque[tuple[Sheet, Array]] = collections.deque()
-        for sheet in pack_sheets(encoded.lengths.tolist()):
-            longest = np.int32(encoded.lengths[sheet.sentences].max())
-            pending.append((sheet, chart_step(self.params, encoded.inputs(sheet), longest)))
-            if len(pending) > _SHEETS_AHEAD:
+    def _charts(self, encoded: Sentences) -> Iterator[tuple[SentenceBatch, Float[Array, "width first batch"]]]:
+        """Sends a few batches ahead, so that the device works while the host reads trees."""
+        pending: collections.deque[tuple[SentenceBatch, Array]] = collections.deque()
+        for batch in pack_sentences(encoded.lengths.tolist()):
+            longest = np.int32(encoded.lengths[batch.sentences].max())
+            pending.append((batch, chart_step(self.params, encoded.inputs(batch), longest)))
+            if len(pending) > _BATCHES_AHEAD:
                 yield pending.popleft()
         yield from pending
 

@@ -11,11 +11,12 @@ import numpy as np
 import optax
 from jaxtyping import Array, Bool, Int
 
+from pesn_jax.syntax.packing import SentenceBatch
 from pesn_jax.syntax.parser import Parser, Sentences, SpanScorer
-from pesn_jax.syntax.sheets import Sheet
 from pesn_jax.syntax.trees import Tree
 from pesn_jax.syntax.word_lookup import vector_gain
 from phrasewise_core.io.console import log, track
+from phrasewise_core.nn.descent import descend
 from phrasewise_core.resources.vectors import Vectors
 from phrasewise_core.text import ragged
 
@@ -45,31 +46,30 @@ def train_step(
     state: optax.OptState,
     inputs: tuple[Array, ...],
     gold: Bool[Array, "first last batch"],
-    salt: Array,
+    dropout_seed: Array,
 ) -> tuple[Any, optax.OptState]:
     """Updates the parser on a batch with one sentence a column. Each span is a yes-or-no decision: is it a node?"""
 
     def cost(params: Any) -> Array:
         real, place = inputs[-1], jnp.arange(len(gold))
         spans = (place[:, None] < place[None])[..., None] & real[None]
-        scores = SpanScorer().apply({"params": params}, *inputs, salt)
+        scores = SpanScorer().apply({"params": params}, *inputs, dropout_seed)
         return jnp.sum(optax.sigmoid_binary_cross_entropy(scores, gold.astype(jnp.float32)) * spans) / _CELLS
 
-    updates, state = optimiser.update(jax.grad(cost)(params), state, params)
-    return optax.apply_updates(params, updates), state
+    return descend(cost, optimiser, params, state)[:2]
 
 
-def _sheets(lengths: Int[np.ndarray, "sentences"], random: np.random.Generator) -> list[Sheet]:
+def _epoch_batches(lengths: Int[np.ndarray, "sentences"], random: np.random.Generator) -> list[SentenceBatch]:
     """An epoch's batches, in random order and with one sentence a column."""
     return [
-        Sheet((width, height), rows, np.arange(len(rows)), np.zeros_like(rows))
+        SentenceBatch((width, height), rows, np.arange(len(rows)), np.zeros_like(rows))
         for rows, height, width in ragged.length_batches(lengths, _CELLS, random)
     ]
 
 
-def _gold_spans(trees: Sequence[Tree], sheet: Sheet) -> Bool[np.ndarray, "first last batch"]:
-    gold = np.zeros((sheet.shape[0], *sheet.shape), bool)
-    for row, column in zip(sheet.sentences, sheet.columns, strict=True):
+def _gold_spans(trees: Sequence[Tree], batch: SentenceBatch) -> Bool[np.ndarray, "first last batch"]:
+    gold = np.zeros((batch.shape[0], *batch.shape), bool)
+    for row, column in zip(batch.sentences, batch.columns, strict=True):
         gold[trees[row].starts, np.array(trees[row].ends) - 1, column] = True
     return gold
 
@@ -90,16 +90,16 @@ def train_parser(train: Sequence[Tree], dev: Sequence[Tree], vectors: Vectors, e
     vectors = dataclasses.replace(vectors, scale=vectors.scale * np.float32(vector_gain(vectors)))
     sentences = Sentences.encode([tree.words for tree in train], vectors)
     random = np.random.default_rng(seed)
-    sheets = _sheets(sentences.lengths, random)
-    schedule = optax.cosine_decay_schedule(4e-3, epochs * len(sheets), alpha=0.02)
+    batches = _epoch_batches(sentences.lengths, random)
+    schedule = optax.cosine_decay_schedule(4e-3, epochs * len(batches), alpha=0.02)
     optimiser = optax.chain(optax.clip_by_global_norm(1.0), optax.adamw(schedule, b2=0.98, weight_decay=0.03))
-    params = jax.jit(SpanScorer().init)(jax.random.key(seed), *sentences.inputs(sheets[0]))["params"]
+    params = jax.jit(SpanScorer().init)(jax.random.key(seed), *sentences.inputs(batches[0]))["params"]
     state, scored = jax.jit(optimiser.init)(params), []
     for epoch in range(1, epochs + 1):
-        for sheet in track(_sheets(sentences.lengths, random), f"Epoch {epoch}", len(sheets)):
-            salt = random.integers(2**31, dtype=np.uint32)
+        for batch in track(_epoch_batches(sentences.lengths, random), f"Epoch {epoch}", len(batches)):
+            dropout_seed = random.integers(2**31, dtype=np.uint32)
             params, state = train_step(
-                optimiser, params, state, sentences.inputs(sheet), _gold_spans(train, sheet), salt
+                optimiser, params, state, sentences.inputs(batch), _gold_spans(train, batch), dropout_seed
             )
         parser = Parser.from_arrays(Parser(params, vectors).to_arrays())
         scored.append((bracket_f1(dev, parser.parse([tree.words for tree in dev])), parser))

@@ -70,14 +70,14 @@ class Tree:
 
     def parents(self) -> list[int | None]:
         """The number of each node's parent, or None for the root."""
-        found: list[int | None] = []
+        parents: list[int | None] = []
         path: list[int] = []
         for node, start in enumerate(self.starts):
             while path and self.ends[path[-1]] <= start:
                 path.pop()
-            found.append(path[-1] if path else None)
+            parents.append(path[-1] if path else None)
             path.append(node)
-        return found
+        return parents
 
     def __str__(self) -> str:
         """The tree on one line, with `X` for a missing label."""

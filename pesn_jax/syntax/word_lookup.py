@@ -32,10 +32,10 @@ def look_up_words(
       One entry for each word.
     """
     rows = index.word_rows(words)
-    found = values(rows)
+    entries = values(rows)
     for word in np.flatnonzero(rows == 0).tolist():
         if "-" in words[word] or "/" in words[word]:
             parts = index.word_rows(words[word].replace("/", "-").split("-"))
             if parts.any():
-                found[word] = values(parts[parts > 0]).mean(axis=0)
-    return found
+                entries[word] = values(parts[parts > 0]).mean(axis=0)
+    return entries

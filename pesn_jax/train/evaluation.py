@@ -45,10 +45,8 @@ def measure(
         by_depth = {
             str(n): {"accuracy": float(right[n] / totals[n]), "nodes": int(totals[n])} for n in np.flatnonzero(totals)
         }
-    root_counts, node_counts = (
-        metrics.confusion(found.gold, found.predicted, len(classes)) for found in (roots, nodes)
-    )
-    found = {
+    root_counts, node_counts = (metrics.confusion(each.gold, each.predicted, len(classes)) for each in (roots, nodes))
+    scores = {
         "root_accuracy": float(metrics.accuracy(root_counts)),
         "node_accuracy": float(metrics.accuracy(node_counts)),
         "roots": len(roots.gold),
@@ -57,13 +55,13 @@ def measure(
         "root_macro_f1": float(metrics.macro_f1(root_counts)),
     }
     if (polar := metrics.polarity_confusion(roots.gold, texts[scored], classes)).any():
-        found |= {
+        scores |= {
             "binary_root_accuracy": float(metrics.accuracy(polar)),
             "binary_macro_f1": float(metrics.macro_f1(polar)),
             "binary_roots": int(polar.sum()),
         }
     details = metrics.by_class(node_counts, classes) | {"root_confusion": root_counts.tolist(), "by_depth": by_depth}
-    return found | details, {"root_accuracy": roots, "node_accuracy": nodes}
+    return scores | details, {"root_accuracy": roots, "node_accuracy": nodes}
 
 
 def compare_trees(split: Split, predicted: Sequence[tuple[int, Tree]], name: str) -> dict[str, Any]:

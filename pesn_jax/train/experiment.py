@@ -16,9 +16,9 @@ from pesn_jax.nn.merges import MERGES
 from pesn_jax.nn.network import Network
 from pesn_jax.priors import sources
 from pesn_jax.priors.named_sources import PAPER_LENGTHS, SOURCE_KEYS, NamedSource, label_source, load_source
-from pesn_jax.priors.teacher import refuse_treebank_tuning
 from pesn_jax.priors.tree_arrays import Featuriser, Forest
 from pesn_jax.syntax.parser import Parser, load_parser
+from pesn_jax.train.leaks import refuse_treebank_tuning
 from pesn_jax.train.splits import Split, load_splits
 from phrasewise_core.data import datasets
 from phrasewise_core.encoders.checkpoints import load_checkpoint

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 from launch import teacher_priors
@@ -28,3 +29,31 @@ def test_every_phrase_gets_its_prior_and_a_leak_is_refused(tmp_path):
     (tmp_path / "run" / "config.json").write_text(json.dumps({"data": {"train": f"{tmp_path}/seen.tsv"}}))
     with pytest.raises(UserError, match="seen.tsv, which holds held-out"):
         teacher_priors.main([f"--teacher={tmp_path}/run", *flags])
+
+
+class Teacher:
+    labels = ("negative", "neutral", "positive")
+
+    def __init__(self):
+        self.read = []
+
+    def classify(self, texts):
+        for text in texts:
+            self.read.append(text)
+            yield np.array([[0.9, 0.1, 0.0] if "not" in text else [0.0, 0.6, 0.4]])
+
+
+def test_each_distinct_phrase_is_scored_once():
+    trees, teacher = [Tree.parse("(X (X not) (X (X Very) (X good)))"), Tree.parse("(X (X very) (X good))")], Teacher()
+    entries = teacher_priors.teacher_entries(teacher, trees, range(2, 5))
+    assert {entry.phrase: entry.score for entry in entries} == pytest.approx({"very good": 1.0, "not very good": -2.25})
+    assert teacher.read == ["not Very good", "Very good"]
+
+
+@pytest.mark.parametrize(
+    "name", ["sst:test", "a.tsv+sst:dev", "owner/bert-finetuned-sst-2", "rt-polarity.pos", "oracle"]
+)
+def test_a_model_that_saw_the_test_sentences_is_refused(name):
+    teacher_priors.refuse_treebank_tuning(["sst:train", "sst:phrases", "owner/assst"], "It")
+    with pytest.raises(UserError, match="dev or test sentences"):
+        teacher_priors.refuse_treebank_tuning(["sst:train", name], "It")

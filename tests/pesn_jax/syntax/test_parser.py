@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from pesn_jax import Tree
 from pesn_jax.syntax import cky
 from pesn_jax.syntax.documents import parse_texts
+from pesn_jax.syntax.packing import pack_sentences
 from pesn_jax.syntax.parser import Sentences, chart_step, load_parser
-from pesn_jax.syntax.sheets import pack_sheets
 
 # What the released parser gave, which put one sentence in each column.
 RELEASED = [
@@ -48,12 +48,12 @@ def test_cky_finds_the_best_of_all_trees_wherever_a_sentence_stands():
 
 
 @given(st.lists(st.integers(1, 70) | st.integers(1, 500), min_size=1, max_size=60))
-def test_sheets_hold_each_sentence_once_with_padding_between(lengths):
+def test_batches_hold_each_sentence_once_with_padding_between(lengths):
     placed = []
-    for sheet in pack_sheets(lengths):
-        taken = np.zeros((sheet.shape[0] + 1, sheet.shape[1]), int)
-        for sentence, column, first in zip(sheet.sentences, sheet.columns, sheet.firsts, strict=True):
-            assert first + lengths[sentence] <= sheet.shape[0]
+    for batch in pack_sentences(lengths):
+        taken = np.zeros((batch.shape[0] + 1, batch.shape[1]), int)
+        for sentence, column, first in zip(batch.sentences, batch.columns, batch.firsts, strict=True):
+            assert first + lengths[sentence] <= batch.shape[0]
             taken[first : first + lengths[sentence] + 1, column] += 1
             placed.append(sentence)
         assert taken.max() == 1
@@ -83,7 +83,7 @@ def test_a_run_too_long_for_a_tree_is_parsed_in_short_pieces(parser, text):
 
 
 def test_parsing_lowers_for_accelerators(parser):
-    inputs = Sentences.encode([["a", "gem"]], parser.vectors).inputs(next(pack_sheets([2])))
+    inputs = Sentences.encode([["a", "gem"]], parser.vectors).inputs(next(pack_sentences([2])))
     exported = jax.export.export(chart_step, platforms=["cuda", "tpu"])(parser.params, inputs, np.int32(2))
     assert exported.out_avals[0].shape == (16, 16, 1)
     assert "custom_call" not in exported.mlir_module()

@@ -13,7 +13,7 @@ from phrasewise_core.text import ragged
 _CELLS, _USUAL_TIME, _FEW_COLUMNS = 2048, 64, 8
 
 
-class Sheet(NamedTuple):
+class SentenceBatch(NamedTuple):
     """A batch in which each column holds several sentences, with one cell of padding between two of them.
 
     Attributes:
@@ -42,8 +42,8 @@ def _columns(lengths: Sequence[int]) -> Iterator[tuple[int, list[tuple[int, int]
         yield size, held
 
 
-def pack_sheets(lengths: Sequence[int]) -> Iterator[Sheet]:
-    """Places each sentence once, given their numbers of words. A few sentences get small sheets."""
+def pack_sentences(lengths: Sequence[int]) -> Iterator[SentenceBatch]:
+    """Places each sentence once, given their numbers of words. A few sentences get small batches."""
     for size, group in itertools.groupby(_columns(lengths), lambda column: column[0]):
         columns = [held for _, held in group]
         count = _FEW_COLUMNS if len(columns) <= 3 * _FEW_COLUMNS else max(_FEW_COLUMNS, _CELLS // size)
@@ -51,4 +51,4 @@ def pack_sheets(lengths: Sequence[int]) -> Iterator[Sheet]:
         for start in range(0, len(columns), count):
             chosen = enumerate(columns[start : start + count])
             places = [(sentence, column, first) for column, held in chosen for sentence, first in held]
-            yield Sheet((size, count), *np.array(places).T)
+            yield SentenceBatch((size, count), *np.array(places).T)
