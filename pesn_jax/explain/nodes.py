@@ -95,7 +95,5 @@ def key_nodes(
             node = parents[node]
         return polarity[node]
 
-    phrases = key_phrases.select(
-        document.text, spans, POLAR, tidy=True, rescore=lowest_over, negated_threshold=POLAR_WHEN_NEGATED
-    )
+    phrases = key_phrases.select(document.text, spans, POLAR, rescore=lowest_over, negated_threshold=POLAR_WHEN_NEGATED)
     return phrases if label != "neutral" or len({phrase.label for phrase in phrases}) > 1 else []

@@ -7,29 +7,30 @@ from phrasewise_core.cli.commands import print_json
 from phrasewise_core.cli.flags import Call, Command
 
 
+def _explained(failure: Mapping[str, Any]) -> str:
+    """A failure in two lines: its text, and then what was expected and what came."""
+    text, got = failure["text"], "{label} ({lean:+.2f})".format_map(failure)
+    if len(text) >= 120:
+        text = f"{text[:55]} … {text[-55:]}"
+    if "phrase" in failure["expected"]:
+        got = ", ".join(map("{text} ({label})".format_map, failure["key_phrases"])) or "none"
+    if "beside" in failure:
+        got += " beside {label} ({lean:+.2f})".format_map(failure["beside"])
+    return f"{text}\n  expected {failure['expected']}; got {got}"
+
+
 def _show(results: Mapping[str, Any]) -> None:
     """Each capability's pass rate and its shortest failure, on standard error."""
     from rich.console import Console
     from rich.table import Column, Table
-    from rich.text import Text
 
     columns = [Column("capability", no_wrap=True), Column("passed", justify="right", no_wrap=True), Column("a failure")]
     table = Table(*columns, box=None)
     for name, capability in results["capabilities"].items():
         failure = min(capability["failures"], key=lambda failure: len(failure["text"]), default=None)
-        shown = ""
-        if failure:
-            text = (
-                failure["text"] if len(failure["text"]) < 120 else f"{failure['text'][:55]} … {failure['text'][-55:]}"
-            )
-            marked = ", ".join(f"{phrase['text']} ({phrase['label']})" for phrase in failure["key_phrases"]) or "none"
-            said = marked if "phrase" in failure["expected"] else f"{failure['label']} ({failure['lean']:+.2f})"
-            if beside := failure.get("beside"):
-                said += f" beside {beside['label']} ({beside['lean']:+.2f})"
-            shown = f"{text}\n  expected {failure['expected']}; got {said}"
-        table.add_row(name, f"{capability['pass_rate']:.0%} of {capability['count']}", Text(shown))
+        table.add_row(name, "{pass_rate:.0%} of {count}".format_map(capability), failure and _explained(failure))
     table.add_row("mean", f"{results['pass_rate']:.1%}", "")
-    Console(stderr=True, highlight=False).print(table)
+    Console(stderr=True, highlight=False, markup=False, emoji=False).print(table)
 
 
 def check(call: Call) -> None:

@@ -10,7 +10,7 @@ from phrasewise_core.predict.model import Model
 from phrasewise_core.protocols import Prediction
 from phrasewise_core.text import labels
 
-# How far the lean may move between two texts that should be read alike.
+# How far the polarity may move between two texts that should be read alike.
 _TOLERANCE = 0.2
 # A model without a neutral class is taken to say neutral when neither side has two thirds of the probability.
 _UNDECIDED = 1 / 3
@@ -21,26 +21,26 @@ class _Answer(NamedTuple):
     """What a model said of a text: one of the three sides, its `polarity`, and its key phrases' labels."""
 
     side: str
-    lean: float
+    polarity: float
     phrases: frozenset[str]
 
 
 # Each rule sees the answer to a case's text, and the answer to the text beside it.
 RULES: dict[str, Callable[[_Answer, _Answer], bool]] = {
-    "positive": lambda said, _: said.side == "positive",
-    "negative": lambda said, _: said.side == "negative",
-    "neutral": lambda said, _: said.side == "neutral",
-    "not positive": lambda said, _: said.side != "positive",
-    "not negative": lambda said, _: said.side != "negative",
-    "the same label": lambda said, beside: said.side == beside.side,
-    "the same": lambda said, beside: said.side == beside.side and abs(said.lean - beside.lean) <= _TOLERANCE,
-    "no less positive": lambda said, beside: said.side == "positive" and said.lean >= beside.lean - _TOLERANCE,
-    "no less negative": lambda said, beside: said.side == "negative" and said.lean <= beside.lean + _TOLERANCE,
-    "a positive phrase": lambda said, _: said.phrases == {"positive"},
-    "a negative phrase": lambda said, _: said.phrases == {"negative"},
-    "no positive phrase": lambda said, _: "positive" not in said.phrases,
-    "no negative phrase": lambda said, _: "negative" not in said.phrases,
-    "no phrase": lambda said, _: not said.phrases,
+    "positive": lambda own, _: own.side == "positive",
+    "negative": lambda own, _: own.side == "negative",
+    "neutral": lambda own, _: own.side == "neutral",
+    "not positive": lambda own, _: own.side != "positive",
+    "not negative": lambda own, _: own.side != "negative",
+    "the same label": lambda own, other: own.side == other.side,
+    "the same": lambda own, other: own.side == other.side and abs(own.polarity - other.polarity) <= _TOLERANCE,
+    "no less positive": lambda own, other: own.side == "positive" and own.polarity >= other.polarity - _TOLERANCE,
+    "no less negative": lambda own, other: own.side == "negative" and own.polarity <= other.polarity + _TOLERANCE,
+    "a positive phrase": lambda own, _: own.phrases == {"positive"},
+    "a negative phrase": lambda own, _: own.phrases == {"negative"},
+    "no positive phrase": lambda own, _: "positive" not in own.phrases,
+    "no negative phrase": lambda own, _: "negative" not in own.phrases,
+    "no phrase": lambda own, _: not own.phrases,
 }
 
 
@@ -53,7 +53,7 @@ def _answer(result: Prediction) -> _Answer:
 def _described(result: Prediction) -> dict[str, Any]:
     answer = _answer(result)
     phrases = [{"text": phrase.text, "label": phrase.label} for phrase in result.key_phrases]
-    return {"text": result.text, "label": answer.side, "lean": round(answer.lean, 3), "key_phrases": phrases}
+    return {"text": result.text, "label": answer.side, "lean": round(answer.polarity, 3), "key_phrases": phrases}
 
 
 def _capability(group: list[Case], results: dict[str, Prediction]) -> dict[str, Any]:

@@ -3,12 +3,17 @@
 import dataclasses
 import functools
 import random
-import string
+import re
 from collections.abc import Callable, Iterator
+from typing import Any
 
 from phrasewise.check.words import SLOTS
 
 _CASES_PER_FRAME = 12
+_SIDES = (
+    {"{this}": "{good}", "{that}": "{bad}", "{feel}": "{like}", "{side}": "positive"},
+    {"{this}": "{bad}", "{that}": "{good}", "{feel}": "{dislike}", "{side}": "negative"},
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,42 +41,33 @@ class _Frame:
 
     text: str
     expected: str
-    beside: str | None = None
+    beside: str = ""
     change: Callable[[str, random.Random], str] | None = None
     swap: str = ""
 
 
-def _both(text: str, expected: str = "{side}", beside: str | None = None, **more: object) -> list[_Frame]:
-    """Makes a positive and a negative frame from one pattern.
+def _both(text: str, expected: str = "{side}", beside: str = "", **more: Any) -> list[_Frame]:
+    """Makes a positive and a negative frame from one pattern, by `_SIDES`. `more` are further fields of `_Frame`."""
 
-    In the positive one, `{this}` becomes the slot `{good}`, `{that}` becomes `{bad}`, `{feel}` becomes `{like}` and
-    `{side}` the word "positive". The negative one has their opposites. `more` are further fields of `_Frame`.
-    """
-    frames = []
-    for sides in (("good", "bad", "like", "positive"), ("bad", "good", "dislike", "negative")):
+    def on_side(pattern: str, side: dict[str, str]) -> str:
+        return re.sub(r"{\w+}", lambda slot: side.get(slot[0], slot[0]), pattern)
 
-        def turn(frame: str, sides: tuple[str, ...] = sides) -> str:
-            for old, new in zip(("{this}", "{that}", "{feel}"), sides, strict=False):
-                frame = frame.replace(old, f"{{{new}}}")
-            return frame.replace("{side}", sides[3])
-
-        frames.append(_Frame(turn(text), turn(expected), beside and turn(beside), **more))  # type: ignore[arg-type]
-    return frames
+    return [_Frame(on_side(text, side), on_side(expected, side), on_side(beside, side), **more) for side in _SIDES]
 
 
-def _mistype(text: str, chance: random.Random) -> str:
+def _mistype(text: str, generator: random.Random) -> str:
     """Swaps, doubles or drops a letter inside one of the longer words."""
     words = text.split()
-    number = chance.choice([number for number, word in enumerate(words) if len(word) > 5])
+    number = generator.choice([number for number, word in enumerate(words) if len(word) > 5])
     word = words[number]
-    at = chance.choice([at for at in range(1, len(word) - 3) if word[at] != word[at + 1]])
-    words[number] = word[:at] + chance.choice([word[at + 1] + word[at], word[at] + word[at : at + 2], word[at + 1]])
+    at = generator.choice([at for at in range(1, len(word) - 3) if word[at] != word[at + 1]])
+    words[number] = word[:at] + generator.choice([word[at + 1] + word[at], word[at] + word[at : at + 2], word[at + 1]])
     words[number] += word[at + 2 :]
     return " ".join(words)
 
 
-def _apostrophe(text: str, chance: random.Random) -> str:
-    return text.replace("'", chance.choice(["’", "`", "´", ""]))
+def _apostrophe(text: str, generator: random.Random) -> str:
+    return text.replace("'", generator.choice(["’", "`", "´", ""]))
 
 
 _VERDICT = "Seen up close, the {thing} is {this}."
@@ -156,19 +152,19 @@ def _fill(frame: _Frame) -> Iterator[Case]:
 
     The shuffle is seeded by the frame's own text, so adding or removing a frame leaves all other cases as they were.
     """
-    chance = random.Random(frame.text + frame.expected)
-    used = {name for _, name, _, _ in string.Formatter().parse(frame.text) if name}
-    orders = {name: chance.sample(SLOTS[name], len(SLOTS[name])) for name in sorted(used)}
+    generator = random.Random(frame.text + frame.expected)
+    used = set(re.findall(r"{(\w+)}", frame.text))
+    orders = {name: generator.sample(SLOTS[name], len(SLOTS[name])) for name in sorted(used)}
     for number in range(_CASES_PER_FRAME):
         words = {name: order[number % len(order)] for name, order in orders.items()}
         text = frame.text.format(**words)
         if frame.change:
-            yield Case(frame.change(text, chance), frame.expected, text)
+            yield Case(frame.change(text, generator), frame.expected, text)
         elif frame.swap:
-            other = chance.choice([word for word in SLOTS[frame.swap] if word != words[frame.swap]])
+            other = generator.choice([word for word in SLOTS[frame.swap] if word != words[frame.swap]])
             yield Case(text, frame.expected, frame.text.format(**words | {frame.swap: other}))
         else:
-            yield Case(text, frame.expected, frame.beside and frame.beside.format(**words))
+            yield Case(text, frame.expected, frame.beside.format(**words) or None)
 
 
 @functools.cache

@@ -83,7 +83,8 @@ def _predict(call: Call, paper: Paper) -> None:
         else:
             table = stack.enter_context(open_input(call))
             texts, again = itertools.tee(table.texts())
-            needs_phrases = explain or chosen not in output.TABLES
+            # `mixed` comes from the key phrases, so only --noexplain saves a table the time of finding them.
+            needs_phrases = explain or chosen not in output.TABLES or not flags["explain"].present
             batches = model.predict_batches(map(operator.itemgetter(2), again), explain=needs_phrases)
         batches, texts = _counted(batches, labels, reasons), console.track_long(texts, "texts", bar=not on_screen)
         results = output.Results(table, model.labels, batches, texts, explain=explain, details=flags.details)

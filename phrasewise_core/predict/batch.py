@@ -67,7 +67,6 @@ class Batch:
       key_phrases: None if they were not asked for, and the model saved time by leaving them out.
       result: Makes the model's own kind of `Prediction`, with its whole analysis. It is given a row's number and,
         as keywords, that row's value of every field of `Prediction`. Without it there is no analysis.
-      clear_score: How far from zero a key phrase's score must be to count towards `mixed`.
       reasons: Why a row is unscored, by its number. `Model` fills this in.
     """
 
@@ -76,7 +75,6 @@ class Batch:
     probabilities: Float[np.ndarray, "texts classes"]
     key_phrases: KeyPhraseColumns | None = None
     result: Callable[..., Prediction] | None = None
-    clear_score: float = 0.0
     reasons: Mapping[int, str] = dataclasses.field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -96,11 +94,10 @@ class Batch:
 
     @property
     def mixed(self) -> Bool[np.ndarray, "texts"]:
-        """Whether each text has a clear key phrase of each sign."""
+        """Whether each text has a key phrase of each sign."""
         sides = np.zeros((2, len(self)), bool)
         if phrases := self.key_phrases:
-            clear = np.abs(phrases.scores) >= self.clear_score
-            sides[(phrases.scores[clear] > 0).astype(int), phrases.rows[clear]] = True
+            sides[(phrases.scores > 0).astype(int), phrases.rows] = True
         return sides[0] & sides[1]
 
     def __iter__(self) -> Iterator[Prediction]:

@@ -110,9 +110,7 @@ def _key_units(result: Prediction, rescore: Callable[[int, int], float]) -> list
         or (unit.label != "neutral" and any(map(is_negator, phrase_words(unit.text, "tweet"))))
     ]
     threshold = KEY_SCORE + KEY_SCORE_IF_NEUTRAL * result.probabilities.get("neutral", 0.0)
-    return key_phrases.select(
-        result.text, spans, threshold, tidy=True, rescore=rescore, negated_threshold=KEY_SCORE_WHEN_NEGATED
-    )
+    return key_phrases.select(result.text, spans, threshold, rescore=rescore, negated_threshold=KEY_SCORE_WHEN_NEGATED)
 
 
 def _add_key_phrases(

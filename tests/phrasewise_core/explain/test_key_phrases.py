@@ -5,7 +5,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from phrasewise_core.explain.key_phrases import select
-from phrasewise_core.protocols import Target
 
 
 def chosen(text, scores, **options):
@@ -35,10 +34,9 @@ def test_what_becomes_a_key_phrase(text, scores, expected):
     assert chosen(text, scores) == expected
 
 
-def test_tidying_trims_function_words_and_joins_neighbours_of_one_sign():
+def test_function_words_are_trimmed_and_neighbours_of_one_sign_joined():
     text, scores = "it is super friendly staff", {"is super": 1, "friendly": 1, "staff": -1}
-    assert chosen(text, scores) == scores
-    assert chosen(text, scores, tidy=True) == {"super friendly": 2, "staff": -1}
+    assert chosen(text, scores) == {"super friendly": 2, "staff": -1}
 
 
 def test_a_negated_phrase_has_its_own_score_and_threshold():
@@ -48,12 +46,11 @@ def test_a_negated_phrase_has_its_own_score_and_threshold():
     assert found == {"not bad": 0.4}
 
 
-def test_only_the_strongest_few_stay_and_keep_their_targets():
+def test_only_the_strongest_few_stay():
     text = "cold soup, warm beer, rude waiter, dull view"
-    spans = [(0, 4, -4, (5, 9)), (11, 15, -1), (22, 26, -3), (35, 39, -2)]
+    spans = [(0, 4, -4), (11, 15, -1), (22, 26, -3), (35, 39, -2)]
     found = select(text, spans)
     assert [phrase.text for phrase in found] == ["cold", "rude", "dull"]
-    assert [phrase.target for phrase in found] == [Target("soup", 5, 9), None, None]
 
 
 @given(st.data(), st.lists(st.sampled_from(["not", "n't", "good", "the", "but", " ", " ", "!", "😀", "é", "\n"])))
@@ -61,7 +58,7 @@ def test_any_spans_give_ordered_separate_stretches_of_the_text(data, parts):
     text = "".join(parts)
     place = st.integers(0, len(text))
     spans = [(min(a, b), max(a, b), c) for a, b, c in data.draw(st.lists(st.tuples(place, place, st.integers(-3, 3))))]
-    found = select(text, spans, tidy=data.draw(st.booleans()))
+    found = select(text, spans)
     assert all(left.end <= right.start for left, right in itertools.pairwise(found))
     for phrase in found:
         assert phrase.text == text[phrase.start : phrase.end] == phrase.text.strip("! \n") not in ("", "not", "the")
