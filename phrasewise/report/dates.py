@@ -111,7 +111,7 @@ def _settle_order(
 def _without_outliers(days: Int[np.ndarray, "rows"]) -> Int[np.ndarray, "rows"]:
     """Undates the rows that lie decades from the others, as 1900-01-01 does, or years if they are few."""
     distinct = np.unique(days[days >= 0])
-    first, last = (np.quantile(distinct, share, method=way) for share, way in [(0.1, "higher"), (0.9, "lower")])
+    first, last = np.quantile(distinct, 0.1, method="higher"), np.quantile(distinct, 0.9, method="lower")
     distance = np.where(days >= 0, np.maximum(first - days, days - last), 0) * (len(distinct) > 2)
     far = distance > max(3 * (last - first), 366)
     far &= (distance > 25 * 365) | (far.sum() <= max(1, 0.05 * len(days)))

@@ -52,10 +52,8 @@ def find_column(names: Sequence[str], asked: str, flag: str, place: str) -> int:
     if found or (asked.isdecimal() and 0 < int(asked) <= len(names)):
         return found[0] if found else int(asked) - 1
     nearest = "".join(f"Did you mean {name}? " for name in difflib.get_close_matches(asked, names, 1))
-    raise UserError(
-        f"{place}: there is no column {asked} for --{flag}. {_listing(names)} {nearest}"
-        f"Give a name, a number from 1 to {len(names)}, or --separator if the cells are cut wrongly."
-    )
+    remedy = f"Give a name or a number from 1 to {len(names)}" + ", or --separator" * (len(names) == 1)
+    raise UserError(f"{place}: there is no column {asked} for --{flag}. {_listing(names)} {nearest}{remedy}.")
 
 
 def choose_columns(grid: Grid, options: TableOptions, place: str, labelled: bool) -> Layout:
@@ -113,26 +111,32 @@ def _is_free_text(column: Column, name: str, in_survey: bool) -> bool:
 
 def _text_candidates(grid: Grid, names: list[str], label: int | None) -> list[int]:
     """The columns of free text, or the one among them that is called as a data set's texts are."""
-    columns = {n: column for n, column in enumerate(grid.columns) if n != label and column.kind != "json"}
-    words = [n for n, column in columns.items() if not column.holds_values]
-    named = [n for n in words if has_text_name(names[n])]
-    free = [n for n in words if _is_free_text(columns[n], names[n], grid.is_survey)]
-    free = [n for n in free if not _BESIDE_TEXT.fullmatch(names[n])] or free
-    if exact := [n for n in columns if fold(names[n]) == "text"]:
-        return exact if exact[0] in free or len(columns[exact[0]].cells) < 6 else sorted({*exact, *free})
+    scored = names.index("predicted_label") if "predicted_label" in names else grid.width
+    added = {n for n in range(scored, grid.width) if names[n].endswith("_phrases") or not has_text_name(names[n])}
+    own = [n for n in range(grid.width) if n != label and n not in added]  # Less what `predict` wrote.
+    words = [n for n in own if not grid.columns[n].holds_values]
+    free = [n for n in words if _is_free_text(grid.columns[n], names[n], grid.is_survey)]
+    main = [n for n in free if not _BESIDE_TEXT.fullmatch(names[n])] or free
+    if exact := [n for n in own if fold(names[n]) == "text" and grid.columns[n].kind != "json"]:
+        return exact if exact[0] in free or len(grid.columns[exact[0]].cells) < 6 else sorted({*exact, *main})
     # `review` stands out among free texts. `Comments` does not, and nothing does beside a survey's question.
-    chief = [n for n in free if has_text_name(names[n], DATA_SET_NAMES)]
-    if chief and not any(_is_question(names[n]) or (n in named and n not in chief) for n in free):
+    chief = [n for n in main if has_text_name(names[n], DATA_SET_NAMES)]
+    if chief and not any(_is_question(names[n]) or (has_text_name(names[n]) and n not in chief) for n in main):
         return [n for n in chief if fold(names[n]) in DATA_SET_NAMES] or chief
-    # If there is no free text, a few sentences may recur, or the only column of words may hold very short texts.
-    recurring = [n for n in words if columns[n].share(is_phrase) > 0.7]
+    return (main if len(main) == 1 else free) or _plain_texts(grid, names, words)
+
+
+def _plain_texts(grid: Grid, names: list[str], words: list[int]) -> list[int]:
+    """Where there is no free text: a few sentences that recur, or very short texts that a name or labels single out."""
+    recurring = [n for n in words if grid.columns[n].share(is_phrase) > 0.7]
     is_scale = len(recurring) == 1 and (grid.is_survey or _is_question(names[recurring[0]]))
-    only = words if len(words) == 1 and (grid.names or grid.width < 3 or words == [grid.width - 1]) else []
+    if (found := recurring * (not is_scale) or [n for n in words if has_text_name(names[n])]) or len(words) != 1:
+        return found
+    column, is_last = grid.columns[words[0]], grid.width < 3 or words[0] == grid.width - 1
     is_labelled = any(each.kind == "label" or (not grid.names and _are_grades(each.cells)) for each in grid.columns)
-    if not (is_labelled and (grid.width == 2 or only == [grid.width - 1])):
-        only = [n for n in only if columns[n].share(lambda cell: is_phrase(cell, 2)) > 0.7]
-        only = [n for n in only if not columns[n].holds_choices]
-    return free or recurring * (not is_scale) or named or only
+    are_phrases = column.share(lambda cell: is_phrase(cell, 2)) > 0.7 and not column.holds_choices
+    # Without a header, short phrases that do not end the row are such as SemEval's topics.
+    return words if (is_labelled and is_last and grid.width > 1) or (are_phrases and (grid.names or is_last)) else []
 
 
 def _only_text(grid: Grid, names: list[str], found: list[int], place: str, labelled: bool) -> int:

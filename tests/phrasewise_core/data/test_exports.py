@@ -5,7 +5,6 @@ import gzip
 import io
 import itertools
 import json
-import logging
 import re
 import subprocess
 import sys
@@ -16,7 +15,6 @@ import pytest
 from phrasewise_core.data.examples import read_examples
 from phrasewise_core.data.tables import TableOptions, open_table
 from phrasewise_core.errors import UserError
-from phrasewise_core.io.console import log
 
 THINGS = ["room", "bill", "lift", "menu", "desk", "pool"]
 VERDICTS = ["was far too noisy", "is a joy", "needs some work", "took ages, sadly", "could not be better"]
@@ -75,14 +73,6 @@ def save(tmp_path):
         return path
 
     return call
-
-
-@pytest.fixture
-def logged(caplog, monkeypatch):
-    monkeypatch.setattr(log, "handlers", [caplog.handler])
-    monkeypatch.setattr(log, "propagate", False)
-    caplog.set_level(logging.INFO, log.name)
-    return caplog
 
 
 def texts(source, **options):
@@ -181,6 +171,7 @@ def test_several_open_questions_are_all_named(save, last):
         {"liked": SHORT, "feedback": [text * 4 for text in TEXTS]},
         {"Q1": TEXTS, "Q2_4_TEXT": SHORT},
         {"Best?": [text.split(maxsplit=1)[1] for text in SHORT[18:] + SHORT[:18]], "Worst": TEXTS},
+        {"Summary": SHORT, "Liked": TEXTS, "To fix": SHORT},
         {"Why?": SHORT, "review": TEXTS},
     ],
 )
@@ -193,6 +184,11 @@ def test_neither_length_nor_a_survey_s_wording_picks_among_free_texts(save, colu
 def test_a_question_that_was_added_late_is_seen(save, write):
     columns = {"id": IDS * 50, "Agree?": LIKERT * 50, "Why?": [""] * 1350 + TEXTS * 5}
     assert texts(save(write(rows_of(columns)))) == columns["Why?"]
+
+
+def test_a_scored_table_s_key_phrases_are_not_its_texts(save):
+    columns = {"said": TEXTS, "predicted_label": cycle("negative"), "negative_phrases": SHORT}
+    assert texts(save(as_csv(rows_of(columns)))) == TEXTS
 
 
 def test_damaged_parquet_is_a_message_before_the_first_row(tmp_path):

@@ -2,7 +2,6 @@ import csv
 import gzip
 import io
 import json
-import logging
 import re
 
 import openpyxl
@@ -13,7 +12,6 @@ from hypothesis import strategies as st
 from phrasewise_core.data.examples import read_examples
 from phrasewise_core.data.tables import TableOptions, open_table
 from phrasewise_core.errors import UserError
-from phrasewise_core.io.console import log
 
 ROWS = [["Café was good, really", "positive"], ['a "dull" one; sad', "negative"], ["just a room", "neutral"]]
 
@@ -167,14 +165,6 @@ def texts(tmp_path):
             return [cells[found.layout.text] for _, cells in found.rows]
 
     return call
-
-
-@pytest.fixture
-def logged(caplog, monkeypatch):
-    monkeypatch.setattr(log, "handlers", [caplog.handler])
-    monkeypatch.setattr(log, "propagate", False)
-    caplog.set_level(logging.INFO, log.name)
-    return caplog
 
 
 GOOD, BAD = "I love it, and so does my aunt", "It broke on the second day"
