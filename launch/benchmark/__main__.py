@@ -44,8 +44,9 @@ def pesn_cold(options: argparse.Namespace) -> Timing:
 GROUPS: dict[str, list[tuple[Work, Work]]] = {
     "default": [
         (tweet_work.default_predict, tweet_work.vader),
-        (tweet_work.default_predict, tweet_work.distilbert_on_tweets),
+        (tweet_work.default_on_reviews, tweet_work.vader_on_reviews),
     ],
+    "distilbert": [(tweet_work.default_predict, tweet_work.distilbert_on_tweets)],
     "report": [(tweet_work.default_report, tweet_work.default_predict_half)],
     "encoder": [
         (encoder_work.teacher_step, encoder_work.transformers_teacher_step),

@@ -21,6 +21,7 @@ from jsc_jax.beam.train.experiment import Experiment, load_splits
 from jsc_jax.beam.train.rounds import JointTrainer
 from launch.benchmark.timing import Timing, repeat, run, whole_process
 from phrasewise_core.data.corpora import read_corpus
+from phrasewise_core.data.datasets import read_stars
 from phrasewise_core.text import ragged
 
 _VADER = """
@@ -99,29 +100,37 @@ def distinct_tweets(count: int) -> list[str]:
     return list(dict.fromkeys(itertools.islice(tweets, 2 * count)))[:count]
 
 
-def _on_tweets(count: int, command: Sequence[str]) -> Timing:
+def starred_reviews() -> list[str]:
+    domains = ("book", "electronics", "fashion", "grocery", "home")
+    return [text for domain in domains for text, _ in read_stars(f"stars-{domain}")]
+
+
+def _on_file(texts: Sequence[str], command: Sequence[str], times: int = 1) -> Timing:
     with tempfile.TemporaryDirectory() as folder:
-        distinct = distinct_tweets(count)
-        Path(folder, "tweets.txt").write_text("".join(f"{text}\n" for text in distinct), "utf-8")
-        return whole_process([part.replace("FOLDER", folder) for part in command], 1, len(distinct))
+        Path(folder, "texts.txt").write_text("".join(f"{text}\n" for text in texts), "utf-8")
+        return whole_process([part.replace("FOLDER", folder) for part in command], times, len(texts))
 
 
-def _default(command: str, count: int, output: str) -> Timing:
-    files = ["--input=FOLDER/tweets.txt", f"--output=FOLDER/{output}"]
-    return _on_tweets(count, [sys.executable, "-m", "phrasewise", command, *files])
+def _default(command: str, texts: Sequence[str], output: str) -> Timing:
+    files = ["--input=FOLDER/texts.txt", f"--output=FOLDER/{output}"]
+    return _on_file(texts, [sys.executable, "-m", "phrasewise", command, *files], 3)
 
 
 def default_predict(options: Namespace) -> Timing:
     """What users get by default: labels, probabilities and key phrases, from a file to CSV."""
-    return _default("predict", 200_000, "out.csv")
+    return _default("predict", distinct_tweets(200_000), "out.csv")
+
+
+def default_on_reviews(options: Namespace) -> Timing:
+    return _default("predict", starred_reviews(), "out.csv")
 
 
 def default_predict_half(options: Namespace) -> Timing:
-    return _default("predict", 100_000, "out.csv")
+    return _default("predict", distinct_tweets(100_000), "out.csv")
 
 
 def default_report(options: Namespace) -> Timing:
-    return _default("report", 100_000, "out.html")
+    return _default("report", distinct_tweets(100_000), "out.html")
 
 
 def distilbert_on_tweets(options: Namespace) -> Timing:
@@ -136,8 +145,9 @@ def distilbert_on_tweets(options: Namespace) -> Timing:
 def _predict(options: Namespace, count: int) -> Timing:
     if not options.jsc_model:
         raise LookupError("give --jsc_model, the workdir of the paper config")
-    files = ["--input=FOLDER/tweets.txt", "--output=FOLDER/out.csv"]
-    return _on_tweets(count, [sys.executable, "-m", "jsc_jax", "predict", f"--model={options.jsc_model}", *files])
+    files = ["--input=FOLDER/texts.txt", "--output=FOLDER/out.csv"]
+    command = [sys.executable, "-m", "jsc_jax", "predict", f"--model={options.jsc_model}", *files]
+    return _on_file(distinct_tweets(count), command)
 
 
 def jsc_predict(options: Namespace) -> Timing:
@@ -148,8 +158,16 @@ def jsc_predict_tenth(options: Namespace) -> Timing:
     return _predict(options, 20_000)
 
 
+def _vader(texts: Sequence[str]) -> Timing:
+    return _on_file(texts, [sys.executable, "-c", _VADER, "FOLDER/texts.txt", "FOLDER/out.csv"], 3)
+
+
 def vader(options: Namespace) -> Timing:
-    return _on_tweets(200_000, [sys.executable, "-c", _VADER, "FOLDER/tweets.txt", "FOLDER/out.csv"])
+    return _vader(distinct_tweets(200_000))
+
+
+def vader_on_reviews(options: Namespace) -> Timing:
+    return _vader(starred_reviews())
 
 
 def _distant(share: float) -> Timing:

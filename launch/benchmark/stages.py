@@ -1,0 +1,67 @@
+"""Where the default model's time goes, stage by stage on one thread.
+
+PJRT_NPROC=1 python -m launch.benchmark.stages [MODEL]
+"""
+
+import contextlib
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import jax
+import numpy as np
+
+from jsc_jax.exact.decoding import decode
+from jsc_jax.exact.model import Model
+from jsc_jax.exact.predictions import as_batch
+from launch.benchmark.tweet_work import distinct_tweets, starred_reviews
+from phrasewise_core.io import storage
+from phrasewise_core.predict.unscored import find_reasons
+from phrasewise_core.text import ragged
+
+
+def _stages(model: Model, texts: Sequence[str]) -> tuple[Counter[str], int]:
+    """The seconds of each stage, and the number of padded words."""
+    seconds: Counter[str] = Counter()
+    cells, signs = 0, np.array([-1, 0, 1], np.float32)
+
+    @contextlib.contextmanager
+    def timed(stage: str) -> Iterator[None]:
+        started = time.process_time()
+        yield
+        seconds[stage] += time.process_time() - started  # type: ignore[assignment]
+
+    for batch in ragged.text_batches(texts, model.batch_characters):
+        with timed("Unscored rows and the language"):
+            find_reasons(batch, model.language)
+        with timed("Words"):
+            words = model._reader.read(batch)
+        windows, _ = model._cut(words)
+        padded = [windows.pad(group, None) for group in model._groups(windows, 1)]
+        cells += sum(each.roles.size for each in padded)
+        with timed("Network and lattice"):
+            jax.block_until_ready([decode(model.network, model._placed, each, signs, 0.5, False) for each in padded])
+        with timed("Padding and unpadding"):
+            analysis = model._decode(words)
+        with timed("Pooling, targets and columns"):
+            analysis.pool_windows(model.spec.format_1)
+            as_batch(analysis, model.targets(analysis), batch).columns()
+    seconds["Padding and unpadding"] -= seconds["Network and lattice"]  # `_decode` runs the network again.
+    return seconds, cells
+
+
+def main(name: str = "english") -> None:
+    for title, texts in (("tweets", distinct_tweets(200_000)), ("reviews", starred_reviews())):
+        _stages(Model.read(storage.locate(name)), texts[:10_000])  # Compiles, and leaves the next one's caches cold.
+        seconds, cells = _stages(model := Model.read(storage.locate(name)), texts)
+        print(f"{len(texts):,} {title}, in microseconds a text")
+        for stage, spent in seconds.items():
+            print(f"  {stage}: {1e6 * spent / len(texts):.1f}")
+        weights = sum(each.size for each in jax.tree.leaves(model.params)) - model.params["encoder"]["table"].size
+        rate = 2 * weights * cells / seconds["Network and lattice"]
+        print(f"  {weights:,} weights outside the table, at {rate / 1e9:.0f} GFLOP/s")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
