@@ -1,6 +1,5 @@
 import csv
 import io
-import itertools
 import json
 import subprocess
 import sys
@@ -50,14 +49,6 @@ def test_spelling_and_neighbours_change_nothing(program):
     assert [max(phrase.end for phrase in found[n].phrases) for n in (0, 2)] == [len(review) - 1, len(sentence)]
 
 
-@pytest.mark.usefixtures("optimised")
-def test_a_stream_reads_only_a_little_ahead(program):
-    taken = itertools.count()
-    stream = program.package.load().predict_stream("fine ." for _ in zip(range(10**6), taken, strict=False))
-    assert next(stream).text == "fine ."
-    assert next(taken) < 100_000
-
-
 def test_csv_keeps_columns_and_defuses_formulas(run, program, tmp_path):
     (tmp_path / "in.csv").write_text('id;Text\n-7;=1+1\n8;"a great\nfilm"\n')
     header, *rows = csv.reader(
@@ -66,6 +57,7 @@ def test_csv_keeps_columns_and_defuses_formulas(run, program, tmp_path):
     shares = [f"p_{name}" for name in program.package.load().labels]
     assert header == ["id", "Text", "predicted_label", *shares, "polarity", "mixed", "reason"]
     assert [row[:2] for row in rows] == [["-7", "'=1+1"], ["8", "a great\nfilm"]]
+    assert rows[1][-2:] == ["false", ""]
 
 
 def test_text_stays_text_in_the_page_and_the_terminal(run, program):

@@ -77,7 +77,7 @@ def test_a_forked_worker_names_spawn(model):
         pool.apply_async(model.predict, ["ok"]).get(60)
 
 
-def test_batches_come_in_order_on_the_callers_device():
+def test_batches_come_in_order_on_the_callers_device_and_little_is_read_ahead():
     class Echo(base.Model):
         batch_characters, batch_threads, save = 50, 3, None
 
@@ -87,6 +87,8 @@ def test_batches_come_in_order_on_the_callers_device():
 
     with jax.default_device(jax.devices()[0]):
         assert [result.probabilities["n"] for result in Echo(("n",)).predict(map(str, range(99)))] == list(range(99))
+        numbers = iter(range(999))
+        assert next(Echo(("n",)).predict_stream(map(str, numbers))).text == "0" and next(numbers) < 30
 
 
 def test_a_pandas_frame_keeps_its_index_and_types(model):
