@@ -59,7 +59,8 @@ class Table:
         """Streams `rows` as texts: each row's, blank or not, or with several columns of texts each filled cell."""
         first, *others = self.layout.texts
         if not others:
-            yield from ((line, cells, cells[first], None) for line, cells in self.rows)
+            for line, cells in self.rows:
+                yield line, cells, cells[first], None
             return
         names = self.layout.columns
         # SurveyMonkey, for one, gives several columns the same name.
