@@ -18,10 +18,11 @@ from jsc_jax.beam.classify.neural_classifier import UnitWindows
 from jsc_jax.beam.classify.pipeline import CandidateBatch, Pipeline
 from jsc_jax.beam.features.pooling import dense_rows
 from jsc_jax.beam.model import Model
-from jsc_jax.beam.segment.ranker import PaddedCandidates, descend
+from jsc_jax.beam.segment.ranker import PaddedCandidates
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
 from phrasewise_core.limits import checked_texts
+from phrasewise_core.nn.descent import descend
 from phrasewise_core.text import ragged
 
 Params = Mapping[str, Any]

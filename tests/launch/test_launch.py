@@ -37,7 +37,8 @@ def test_the_notebook_trains_and_draws_both_models(tmp_path, monkeypatch):
     assert all(phrase.text in result for phrase in names["result"].key_phrases) and names["result"].key_phrases
     assert "battery" in names["report"].to_dict()["complaints"][0]["topic"].lower() and "battery" in report.lower()
     assert len(others) == 8 and all("<section>" in page for page in others)
-    assert names["jsc"]["dev"]["macro_f1"] > 0.7
+    assert min(names[run]["dev"]["macro_f1"] for run in ("jsc", "by_word")) > 0.7
+    assert names["losses"][-1] < names["losses"][0]
 
 
 @pytest.mark.parametrize(

@@ -2,13 +2,14 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import optax
 from jaxtyping import Array, ArrayLike, Bool, Float
+
+from phrasewise_core.nn.descent import descend
 
 
 @functools.partial(
@@ -90,17 +91,6 @@ def ranker_step(
     """
     objective = functools.partial(_objective, candidates=candidates, hit=hit, penalty=penalty)
     return descend(objective, optimiser, weights, state)
-
-
-def descend(
-    objective: Callable[[Any], Float[Array, ""]], optimiser: optax.GradientTransformation, params: Any, state: Any
-) -> tuple[Any, optax.OptState, Float[Array, ""]]:
-    """One step of any optimiser. Those with a line search get the objective itself."""
-    value, gradient = jax.value_and_grad(objective)(params)
-    updates, state = optax.with_extra_args_support(optimiser).update(
-        gradient, state, params, value=value, grad=gradient, value_fn=objective
-    )
-    return optax.apply_updates(params, updates), state, value
 
 
 @jax.jit
