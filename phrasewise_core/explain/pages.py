@@ -31,7 +31,7 @@ class Drawable(Prediction):
 
     def _analysis_html(self) -> str:
         """The whole analysis, as escaped HTML."""
-        return fragment(TEMPLATES / "units.html", found=self)
+        return fragment(TEMPLATES / "units.html", result=self)
 
     def _repr_html_(self) -> str:
         return "".join(render([(self, {})], whole=False))

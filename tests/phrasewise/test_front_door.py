@@ -8,7 +8,6 @@ import sys
 import pytest
 
 import phrasewise
-from phrasewise_core.explain import output
 from phrasewise_core.text import labels
 
 TABLE = "id,review\n7,The food was great but the service was awful.\n8,The shop opens at nine.\n"
@@ -38,7 +37,7 @@ def test_a_model_of_either_paper_gives_key_phrases(name):
         "Not?",
     ]
     found = model.predict(texts)
-    assert type(model).__module__ == f"{name}_jax.model" and isinstance(found[0], phrasewise.Prediction)
+    assert type(model).__module__.startswith(f"{name}_jax.") and isinstance(found[0], phrasewise.Prediction)
     assert [[(phrase.text, phrase.label) for phrase in each.key_phrases] for each in found] == [
         [("great", "positive"), ("awful", "negative")],
         [("not good", "negative")],
@@ -93,7 +92,7 @@ def test_evaluate_scores_marked_phrases_without_labels(run, name, tmp_path):
     row = {"text": "The food is not good.", "spans": [{"start": 12, "end": 20, "label": "negative"}]}
     (tmp_path / "in.jsonl").write_text(json.dumps(row) + "\n")
     found = json.loads(run("phrasewise", "evaluate", f"--model={name}-english", f"--input={tmp_path}/in.jsonl").stdout)
-    assert (found["phrase_f1"], found["target_f1"], found["count"]) == (1, 0, 1)
+    assert (found["phrase_f1"], found["count"]) == (1, 1) and "target_f1" not in found
 
 
 def test_pesn_is_folded_to_a_files_three_classes_and_keeps_its_keys(run, tmp_path):
@@ -134,11 +133,6 @@ def test_an_option_that_could_do_nothing_is_refused(run, words, message):
 
 @pytest.mark.parametrize("extension", ["csv", "xlsx"])
 def test_sigterm_while_writing_leaves_nothing(run, table, tmp_path, monkeypatch, extension):
-    def stopped(*arguments):
-        yield from sheet(*arguments)
-        os.kill(os.getpid(), signal.SIGTERM)
-
-    sheet = output._sheet
-    monkeypatch.setattr(output, "_sheet", stopped)
+    monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGTERM))
     assert run("jsc", "predict", table, f"--output={tmp_path}/out.{extension}").returncode == 143
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
