@@ -1,5 +1,5 @@
 """`phrasewise report`: what a file of texts says, as a page, a workbook or JSON.
 
-`build` reads `sources` into `rows`; `topics`, `shares` and `dates` analyse them for `summary`; `writers` saves that.
-It imports only `phrasewise_core` and the loader. `phrasewise.report` names the function `build.report`.
+`build` reads a table into `rows` and scores it. `topics`, `shares`, `dates` and `findings` analyse that for `summary`,
+which `writers` saves. It imports only `phrasewise_core` and the loader. `phrasewise.report` names `build.report`.
 """

@@ -1,36 +1,43 @@
-"""Making a report: one pass of the model over the rows, and the object that holds the result."""
+"""Making a report: reading the table, one pass of the model over it, and the object that holds the result."""
 
-import array
 import dataclasses
 import itertools
 import os
-import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, deque
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from jaxtyping import Int
 
 from phrasewise import models
 from phrasewise.report import labelling
+from phrasewise.report.columns import read_groups, read_ratings
 from phrasewise.report.dates import cut_into_periods, read_dates
-from phrasewise.report.rows import RowStore
-from phrasewise.report.sources import Source, find_column, is_file, open_source
+from phrasewise.report.rows import Rows
 from phrasewise.report.summary import Summary
+from phrasewise.report.topics.mentions import Mentions
+from phrasewise.report.topics.named import NamedTopics, read_topics
+from phrasewise.report.topics.ranking import SIDES, Topics
 from phrasewise.report.writers import page, records, seals, sheets
-from phrasewise_core.data.tables import Table, TableOptions
+from phrasewise_core.data.tables import Source, TableOptions, open_table
 from phrasewise_core.errors import UserError
-from phrasewise_core.explain import formats
+from phrasewise_core.explain import formats, output
 from phrasewise_core.io import console
 from phrasewise_core.io.files import PathLike, open_output
-from phrasewise_core.limits import check_text
 from phrasewise_core.predict.model import Corrected, Model
 from phrasewise_core.predict.phrase_list import read_phrases
 from phrasewise_core.text import labels
 
-FORMATS = ("html", "xlsx", "json")
-TO_LABEL_FORMATS = ("csv", "tsv", "xlsx")
+_FORMATS = {"output": ("html", "xlsx", "json"), "to_label": ("csv", "tsv", "xlsx"), "rows": output.FORMATS}
+
+
+def choose_format(path: PathLike, flag: str) -> str:
+    """The format of what `--output`, `--to_label` or `--rows` names. Refuses a file that people may have typed in."""
+    chosen = formats.choose(os.fspath(path), _FORMATS[flag], flag=flag)
+    if flag != "rows" and chosen in _FORMATS["to_label"]:
+        seals.require_untouched(path)
+    return chosen
 
 
 class Report:
@@ -43,26 +50,42 @@ class Report:
         """The object that a `.json` report holds."""
         return records.as_dict(self._summary)
 
+    def rows(self, topic: str | None = None) -> list[dict[str, Any]]:
+        """Each row's `jsonl` record, with its `complaints` and `praise`. Given a `topic`, only those that name it."""
+        if topic is not None and not any(topic in names.values() for names in self._summary.topics.names.values()):
+            raise UserError(f"The report has no topic {topic!r}. Give a name just as it stands there.")
+        return [
+            result.to_dict() | fields | ({"columns": columns} if columns else {})
+            for result, fields, columns in self._results(analysis=True).records()
+            if topic is None or any(topic in fields[side] for side in SIDES)
+        ]
+
     def save(self, path: PathLike) -> None:
         """Writes the report as its name asks: `.html`, `.xlsx` or `.json`."""
-        chosen = self._format(path, FORMATS, "output")
+        chosen = self._format(path, "output")
         if chosen == "xlsx":
-            sheets.write_report(path, self._summary)
+            sheets.write_report(path, self._summary, self._results(analysis=False))
             return
         with open_output(path) as stream:
             stream.writelines([page.render(self._summary, True)] if chosen == "html" else records.pieces(self._summary))
 
+    def save_rows(self, path: PathLike) -> None:
+        """Writes the table as `predict` would, in any of its formats, with each row's `complaints` and `praise`."""
+        chosen = self._format(path, "rows")
+        output.write(path, chosen, self._results(analysis=chosen not in output.TABLES))
+
     def save_to_label(self, path: PathLike) -> None:
         """Writes rows for people to label, as `.csv`, `.tsv` or `.xlsx`: the least sure, then a random sample."""
-        sheets.write_to_label(path, self._format(path, TO_LABEL_FORMATS, "to_label"), self._summary)
+        sheets.write_to_label(path, self._format(path, "to_label"), self._summary)
 
-    def _format(self, path: PathLike, allowed: Sequence[str], flag: str) -> str:
+    def _results(self, analysis: bool) -> output.Results:
+        topics = self._summary.topics
+        return self._summary.rows.results({name: topics.by_row(side) for name, side in SIDES.items()}, analysis)
+
+    def _format(self, path: PathLike, flag: str) -> str:
         if os.path.isfile(path) and any(os.path.isfile(each) and os.path.samefile(each, path) for each in self._inputs):
             raise UserError(f"Saving to {path} would overwrite an input of this report. Choose another name.")
-        chosen = formats.choose(os.fspath(path), allowed, flag=flag)
-        if chosen in TO_LABEL_FORMATS:
-            seals.require_untouched(path)
-        return chosen
+        return choose_format(path, flag)
 
     def __repr__(self) -> str:
         return console.printable(page.headline(self._summary))
@@ -71,97 +94,23 @@ class Report:
         return page.render(self._summary, False)
 
 
-class _Reading:
-    """One pass over a table, which hands the texts on and notes what the other columns say."""
-
-    def __init__(self, table: Table, group_by: str, date_column: str, dates: list[str]) -> None:
-        self._table, self._dates = table, dates
-        self._group, self._date = (
-            find_column(table.name, table.layout.columns, asked, flag) if asked else None
-            for asked, flag in [(group_by, "group_by"), (date_column, "date_column")]
+def _score(rows: Rows, model: Model, mentions: Mentions) -> tuple[np.ndarray, Counter[str]]:
+    """Runs the model, and hands its phrases to `mentions`. Returns its probabilities, and counts the unscored rows."""
+    probabilities, unscored = [np.zeros((0, len(model.labels)))], Counter[str]()
+    progress = console.track_long(range(len(rows)), "texts")
+    for batch in rows.score(model):
+        mentions.add(batch)
+        probabilities.append(batch.probabilities)
+        unscored.update(batch.reasons.values())
+        deque(itertools.islice(progress, len(batch)), 0)
+    deque(progress, 0)
+    if unscored.total() == len(rows):
+        reasons = "".join(f" {count:,} are {reason}." for reason, count in unscored.items())
+        raise UserError(
+            f"{rows.table.name}: no row has a text that can be scored.{reasons} "
+            "Check the file, or choose a column with --text_column."
         )
-        self.group_by = None if self._group is None else table.layout.columns[self._group]
-        self.groups: dict[str, int] = {}
-        self.group_numbers = array.array("i")
-        self.blank = 0
-
-    def rows(self, labelled: labelling.Labelled | None) -> Iterator[tuple[int, str]]:
-        """The number and the text of each row that has one."""
-        table = self._table
-        for number, (line, cells) in enumerate(table.rows, 1):
-            place = f"{table.name}, line {line}"
-            text, group = check_text(cells[table.layout.text], place), ""
-            if not text.strip():
-                table.skipped["without a text"] += 1
-                self.blank += 1
-                continue
-            if self._group is not None:
-                group = unicodedata.normalize("NFC", cells[self._group].strip())
-                self.group_numbers.append(self.groups.setdefault(group, len(self.groups)))
-            if self._date is not None:
-                self._dates.append(cells[self._date])
-            if labelled:
-                labelled.see(number - 1 - self.blank, number, text, group)
-            yield number, text
-
-
-def _join_spellings(spellings: Sequence[str], numbers: Int[np.ndarray, "rows"]) -> tuple[list[str], np.ndarray]:
-    """Makes one group of values that differ only in case, spacing or a last full stop, under the commonest of them.
-
-    Returns:
-      The groups' names, and each row's group.
-    """
-    groups: dict[str, tuple[int, str]] = {}
-    joined, example = np.zeros(len(spellings), int), ""
-    for number in np.argsort(-np.bincount(numbers), kind="stable").tolist():
-        spelling = spellings[number]
-        key = " ".join(spelling.casefold().split()).removesuffix(".")
-        joined[number], name = groups.setdefault(key, (len(groups), spelling))
-        if name != spelling and not example:
-            example = f"{spelling[:60]!r} as {name[:60]!r}"
-    if example:
-        console.log.warning(f"Groups that are spelled nearly alike count as one, such as {example}.")
-    return [name for _, name in groups.values()], joined[numbers]
-
-
-def _summarise(
-    source: Source, model: Model, group_by: str, date_column: str, order: str, answers: Source | None, how: TableOptions
-) -> Summary:
-    rows, flat, dates = RowStore(), array.array("d"), list[str]()
-    with open_source(source, dataclasses.replace(how, label_column="", label_map=""), labelled=False) as table:
-        reading = _Reading(table, group_by, date_column, dates)
-        labelled = None if answers is None else labelling.Labelled(answers, how, model.labels, reading.group_by or "")
-        numbers, texts = itertools.tee(reading.rows(labelled))
-        for found in console.track_long(model.predict_stream((text for _, text in texts), screen=False), "texts"):
-            rows.add(next(numbers)[0], found)
-            flat.extend(found.probabilities.values())
-    if not rows:
-        raise UserError(f"{table.name}: no row has a text. Check the file, or choose a column with --text_column.")
-    group_names, group_numbers = _join_spellings(list(reading.groups), np.array(reading.group_numbers, int))
-    classes = labelled.classes if labelled else model.labels
-    own = np.frombuffer(flat).reshape(len(rows), -1)
-    falls = np.array([labels.class_number(name, classes) for name in model.labels])
-    probabilities = own @ np.eye(len(classes))[falls]
-    sampled, picked = labelled.match(len(rows), labelling.least_sure(probabilities, rows, ())) if labelled else ({}, {})
-    if picked and not sampled:
-        console.log.warning(
-            "The labelled rows are those that the model is least sure of, which cannot speak for the others. "
-            "They count with their own labels; to correct the shares, also label rows chosen at random."
-        )
-    return Summary(
-        name=Path(table.name).name if is_file(source) else "",
-        classes=classes,
-        rows=rows,
-        blank=reading.blank,
-        probabilities=probabilities,
-        predicted=falls[own.argmax(axis=1)],
-        sampled=sampled,
-        picked=picked,
-        group_by=reading.group_by,
-        group_names=group_names,
-        group_numbers=group_numbers,
-        periods=cut_into_periods(read_dates(dates, order, table.name)) if date_column else None,
-    )
+    return np.concatenate(probabilities), unscored
 
 
 def report(
@@ -171,21 +120,25 @@ def report(
     group_by: str | None = None,
     date_column: str | None = None,
     date_order: str | None = None,
+    rating_column: str | None = None,
+    topics: NamedTopics | None = None,
     labelled: Source | None = None,
     phrases: PathLike | Mapping[str, str] | None = None,
-    **table: str,
+    **table: Any,
 ) -> Report:
     """Finds how many texts are negative or positive, what they complain about and praise, where and when.
 
     Args:
-      source: A table's path, or texts, dictionaries or a data frame with a `text` column.
+      source: A table's path, a data frame, dictionaries or texts.
       model: A loaded model, or what `phrasewise.load` takes. By default, the best bundled model.
-      group_by: The column whose values are compared with each other.
+      group_by: The column whose values are compared with each other. With several columns of texts, `question`.
       date_column: The column of dates.
       date_order: `dmy`, `mdy` or `ymd`, where dates such as 03/04/2024 leave it open.
+      rating_column: The column of the writers' own ratings, which gives each topic its mean.
+      topics: Your own topics: a table with `topic` and `words`, names, or a mapping of each name to a few words.
       labelled: A random sample of the same rows with a `label` column, by which the shares are corrected.
       phrases: Your own phrases, which overrule the model, as `phrasewise.load` takes them.
-      **table: How to read the tables: `text_column`, `separator`, `encoding` and `input_format`, and for
+      **table: How to read the tables: `text_column`, `sheet`, `separator`, `encoding` and `input_format`, and for
         `labelled` also `label_column` and `label_map`.
     """
     options = TableOptions(**table)
@@ -193,9 +146,48 @@ def report(
         raise UserError("--date_order has no effect without --date_column. Leave it out.")
     if labelled is None and (options.label_column or options.label_map):
         raise UserError("--label_column and --label_map have no effect without --labelled. Leave them out.")
+    named = {} if topics is None else read_topics(topics)
     loaded = models.load(model) if model is None or isinstance(model, str | os.PathLike) else model
     if phrases is not None:
         loaded = Corrected.of(loaded, read_phrases(phrases))
-    columns = (str(column or "") for column in (group_by, date_column))
-    summary = _summarise(source, loaded, next(columns), next(columns), date_order or "", labelled, options)
-    return Report(summary, [each for each in (source, labelled, phrases) if isinstance(each, str | os.PathLike)])
+
+    # All that the user gave is read first, so that a mistake in it comes before the model's work.
+    with open_table(source, dataclasses.replace(options, label_column="", label_map=""), labelled=False) as opened:
+        asked = {"group_by": group_by, "date_column": date_column, "rating_column": rating_column}
+        by_question = len(opened.layout.texts) > 1 and labels.fold(str(group_by or "question")) == "question"
+        places: dict[str, int | None] = {"group_by": None} if by_question else {}
+        places |= {flag: opened.find(str(name), flag) for flag, name in asked.items() if name and flag not in places}
+        rows = Rows(opened, places.values())
+    groups, dates, ratings = (rows.columns[places[flag]] if flag in places else None for flag in asked)
+    if groups:
+        group_by = "question" if (place := places["group_by"]) is None else opened.layout.columns[place]
+        groups = read_groups(groups)
+    days = read_dates(np.array(dates.values, object)[dates.numbers], date_order or "", opened.name) if dates else None
+    rated = read_ratings(ratings, opened.name) if ratings else None
+    answers = None if labelled is None else labelling.Labelled(labelled, options, loaded.labels, group_by or "")
+    if answers:
+        answers.match(rows, groups)
+
+    mentions = Mentions(around_all=bool(named))
+    own, unscored = _score(rows, loaded, mentions)
+    classes, scored = answers.classes if answers else loaded.labels, own.sum(axis=1) > 0
+    falls = np.array([labels.class_number(name, classes) for name in loaded.labels])
+    probabilities = own @ np.eye(len(classes))[falls]
+    sampled, picked = answers.split(scored, labelling.least_sure(probabilities, rows, ())) if answers else ({}, {})
+    summary = Summary(
+        name=Path(opened.name).name if isinstance(source, str | os.PathLike) else "",
+        classes=classes,
+        rows=rows,
+        probabilities=probabilities,
+        predicted=np.where(scored, falls[own.argmax(axis=1)], -1),
+        unscored=unscored,
+        topics=Topics(rows, mentions, named),
+        sampled=sampled,
+        picked=picked,
+        group_by=group_by or None,
+        group_column=groups,
+        periods=cut_into_periods(np.where(scored, days, -1)) if days is not None and days[scored].max() >= 0 else None,
+        ratings=rated,
+    )
+    inputs = (source, labelled, phrases, topics)
+    return Report(summary, [each for each in inputs if isinstance(each, str | os.PathLike)])

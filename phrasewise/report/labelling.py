@@ -2,53 +2,68 @@
 
 import contextlib
 import dataclasses
+import itertools
+import os
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
-from phrasewise.report.rows import RowStore
-from phrasewise.report.sources import Source, is_file, open_source
-from phrasewise_core.data.tables import Table, TableOptions, report_skipped
+from phrasewise.report.rows import Column, Rows
+from phrasewise_core.data.tables import Source, Table, TableOptions, open_table, report_skipped
 from phrasewise_core.errors import UserError
+from phrasewise_core.io.console import log
 from phrasewise_core.text import labels
 
-LEAST_SURE, AT_RANDOM = "least sure", "at random"
+SHEET, LEAST_SURE, AT_RANDOM = "To label", "least sure", "at random"
 COLUMNS = ("row", "text", "label", "chosen", "predicted_label")
 
 _MOST_LEAST_SURE, _MOST_AT_RANDOM = 50, 200
+_NOT_PLAIN = re.compile(r"[^A-Za-z0-9]+")
 
 
 class _Answer(NamedTuple):
-    """One labelled row, with the cells that tell copies of a text apart."""
+    """One labelled row, with the cells that tell copies of a text apart. `row` is 0 if it is not stated."""
 
     label: str
     line: int
-    row: str
+    text: str
+    row: int
     group: str | None
     picked: bool
 
 
 def _key(text: str) -> str:
-    """A text without the differences that a trip through a spreadsheet makes."""
-    return "".join(unicodedata.normalize("NFC", text).split()).lstrip("'")
+    """What a trip through a spreadsheet leaves of a text. One that saves in an old code page spoils all but ASCII."""
+    text = unicodedata.normalize("NFC", text)
+    plain = _NOT_PLAIN.sub("", text)
+    return plain if 3 * len(plain) > len(text) else "".join(text.split()).lstrip("'")
+
+
+def _could_become(text: str, saved: str) -> bool:
+    """Whether a spreadsheet may have saved one text as the other. One without letters may be anything, as 10/10 is."""
+    before, after = (re.sub("[^a-z]+", "", unicodedata.normalize("NFC", each).lower()) for each in (text, saved))
+    return before in ("", after)
 
 
 def _open(stack: contextlib.ExitStack, source: Source, options: TableOptions) -> Table:
-    """Opens labelled rows that are laid out as the input is, or else as the sheet that a report writes."""
-    own = TableOptions(label_column=options.label_column, label_map=options.label_map)
-    if not is_file(source):
-        return stack.enter_context(open_source(source, dataclasses.replace(own, text_column=options.text_column), True))
-    if options != own and str(source) != "-":
-        with contextlib.suppress(UserError), contextlib.ExitStack() as attempt:
-            table = attempt.enter_context(open_source(source, own, True))
-            if options.input_format == "text" or {"text", "chosen"} <= set(table.layout.columns):
-                stack.push(attempt.pop_all())
-                return table
-    return stack.enter_context(open_source(source, own if options.input_format == "text" else options, True))
+    """Opens the rows to label that a report wrote, however Excel saved them, or else a table like the input."""
+    own = TableOptions("text", options.label_column, options.label_map)
+    if isinstance(source, str | os.PathLike) and os.path.isfile(source):
+        for stated in ({"sheet": SHEET}, {}, {"encoding": "cp1252"}):
+            with contextlib.suppress(UserError), contextlib.ExitStack() as attempt:
+                table = attempt.enter_context(open_table(source, dataclasses.replace(own, **stated), True, quiet=True))
+                if "chosen" in table.layout.columns:
+                    stack.push(attempt.pop_all())
+                    return table
+        if options.input_format != "text":
+            own = dataclasses.replace(options, sheet="")
+    texts = options.text_columns if len(options.text_columns) == 1 else ""
+    return stack.enter_context(open_table(source, dataclasses.replace(own, text_column=texts), True))
 
 
 class Labelled:
@@ -60,28 +75,26 @@ class Labelled:
     """
 
     def __init__(self, source: Source, options: TableOptions, model_classes: Sequence[str], group_by: str) -> None:
-        self._answers: dict[str, list[_Answer]] = defaultdict(list)
-        self._rows: dict[str, list[tuple[int, int, str]]] = defaultdict(list)
-        first_lines: dict[str, int] = {}
+        self._answers: list[_Answer] = []
+        self._found: dict[int, _Answer] = {}
         with contextlib.ExitStack() as stack:
             table = _open(stack, source, options)
             self._name, layout = table.name, table.layout
             if layout.label is None:
                 raise UserError(f"{table.name} has no column of labels. Add one called label.")
             for line, cells in table.rows:
-                label, row = (
-                    cells[layout.label].strip(),
-                    dict(zip(map(labels.fold, layout.columns), cells, strict=True)),
-                )
-                if not (label and cells[layout.text].strip()):
+                if not ((label := cells[layout.label].strip()) and cells[layout.text].strip()):
                     table.skipped["without a text or a label"] += 1
                     continue
-                first_lines.setdefault(label, line)
-                group, picked = row.get(labels.fold(group_by)), labels.fold(row.get("chosen", "")) == LEAST_SURE
-                answer = _Answer(label, line, row.get("row", "").strip(), group and group.strip(), picked)
-                self._answers[_key(cells[layout.text])].append(answer)
-        if not first_lines:
+                named = {labels.fold(name): cell.strip() for name, cell in zip(layout.columns, cells, strict=True)}
+                row, picked = labels.number_in(named.get("row", "")), labels.fold(named.get("chosen", "")) == LEAST_SURE
+                group = named.get(labels.fold(group_by))
+                self._answers.append(_Answer(label, line, cells[layout.text], int(row or 0), group, picked))
+        if not self._answers:
             raise UserError(f"{self._name} has no row with both a text and a label. Fill in its label column.")
+        first_lines: dict[str, int] = {}
+        for answer in self._answers:
+            first_lines.setdefault(answer.label, answer.line)
         names = labels.name_labels(first_lines, options.label_map, self._name)
         self.classes = _classes(model_classes, set(names.values()))
         self._numbers = {}
@@ -93,49 +106,48 @@ class Labelled:
                 )
             self._numbers[label] = number
 
-    def see(self, index: int, number: int, text: str, group: str) -> None:
-        """Notes a row of the input: its index in the report, its number in the file, its text and its group."""
-        if (key := _key(text)) in self._answers:
-            self._rows[key].append((index, number, group))
+    def match(self, rows: Rows, groups: Column | None) -> None:
+        """Gives each label a row of its own: the one that it states, else a copy of its text, in its group if any is.
 
-    def match(self, count: int, least_sure: Collection[int]) -> tuple[dict[int, int], dict[int, int]]:
-        """Gives each label a row of its own.
-
-        The least sure rows are no random sample, so they cannot speak for the others. They are known by the sheet's
-        `chosen` column or, without it, by far more of them being labelled than chance allows.
-
-        Args:
-          count: How many rows the report has.
-          least_sure: The indices of the rows that the model is least sure of.
-
-        Returns:
-          The class of each randomly sampled row by its index, and the same for the others.
+        Raises:
+          UserError: If a labelled text is not in the input. Leaving it out could skew the sample.
         """
-        found: dict[int, _Answer] = {}
-        skipped: Counter[str] = Counter()
+        keys, copies = {_key(answer.text) for answer in self._answers}, defaultdict(list)
+        for index, key in enumerate(map(_key, rows)):
+            if key in keys:
+                copies[key].append(index)
         chance = np.random.default_rng(0)
-        for key, answers in self._answers.items():
-            copies = self._rows.get(key, [])
-            free = {copies[place][1]: copies[place] for place in chance.permutation(len(copies))}
-            for answer in answers:
-                fitting = (number for number, (_, _, group) in free.items() if group == answer.group)
-                stated = int(answer.row) if answer.row.isdecimal() and len(answer.row) < 12 else 0
-                if number := stated if stated in free else next(fitting, next(iter(free), 0)):
-                    found[free.pop(number)[0]] = answer
-                else:
-                    skipped["labelled twice" if copies else "whose text is not in the input"] += 1
-        if len(found) < skipped["whose text is not in the input"]:
-            line = next(answers[0].line for key, answers in self._answers.items() if key not in self._rows)
-            raise UserError(
-                f"{self._name}, line {line}: this text and most of the others are not in the input. "
-                "Only labels for a sample of the same rows can correct its shares."
+        for indices in copies.values():
+            chance.shuffle(indices)
+        for answer in self._answers:
+            same = copies[_key(answer.text)]
+            stated = np.flatnonzero(rows.numbers == answer.row).tolist()
+            stated = [n for n in stated if _could_become(rows[n], answer.text)]
+            if not (same or stated):
+                raise UserError(
+                    f"{self._name}, line {answer.line}: the text {answer.text[:60]!r} is not in the input. Only a "
+                    "sample of the same rows can correct its shares, so restore the text or the input."
+                )
+            grouped = (n for n in same if groups and groups.values[groups.numbers[n]] == answer.group)
+            fitting = itertools.chain([n for n in stated if n in same or not same], grouped, same)
+            self._found |= dict.fromkeys(itertools.islice((n for n in fitting if n not in self._found), 1), answer)
+
+    def split(self, scored: Bool[np.ndarray, "rows"], doubted: Collection[int]) -> tuple[dict[int, int], ...]:
+        """The class of each randomly sampled row by its index, and the same for the other labelled rows.
+
+        The rows that the model is least sure of, the `doubted`, are no random sample, so they cannot speak for the
+        others. They are known by the sheet's `chosen` column or by far more of them being labelled than chance allows.
+        """
+        classes = {index: self._numbers[self._found[index].label] for index in sorted(self._found) if scored[index]}
+        report_skipped(self._name, Counter({"labelled twice or unscored": len(self._answers) - len(classes)}))
+        picked, both = {index for index in classes if self._found[index].picked}, classes.keys() & doubted
+        if picked or len(both) > 4 + 3 * len(doubted) * len(classes) / scored.sum():
+            picked |= both
+        if picked and len(picked) == len(classes):
+            log.warning(
+                "The labelled rows are those that the model is least sure of, which cannot speak for the others. "
+                "They count with their own labels; to correct the shares, also label rows chosen at random."
             )
-        report_skipped(self._name, skipped)
-        picked = {index for index, answer in found.items() if answer.picked}
-        doubted = found.keys() & least_sure
-        if picked or len(doubted) > 4 + 3 * len(least_sure) * len(found) / count:
-            picked |= doubted
-        classes = {index: self._numbers[found[index].label] for index in sorted(found)}
         return {i: n for i, n in classes.items() if i not in picked}, {i: classes[i] for i in picked}
 
 
@@ -147,20 +159,20 @@ def _classes(model_classes: Sequence[str], given: set[str]) -> tuple[str, ...]:
     return tuple(model_classes) if kept == set(model_classes) else labels.choose_classes(kept, 0)
 
 
-def least_sure(probabilities: Float[np.ndarray, "rows classes"], rows: RowStore, known: Collection[int]) -> list[int]:
-    """The indices of the rows whose two likeliest classes are closest, without copies of a text or `known` rows."""
-    ranked = np.sort(probabilities, axis=1)
-    most = min(_MOST_LEAST_SURE, -(-len(rows) // 5))
-    chosen: dict[str, int] = {}
-    for index in np.argsort(ranked[:, -1] - ranked[:, -2], kind="stable").tolist():
+def least_sure(probabilities: Float[np.ndarray, "rows classes"], rows: Rows, known: Collection[int]) -> list[int]:
+    """The indices of the scored rows whose two likeliest classes are closest, without copies or `known` rows."""
+    scored = np.flatnonzero(probabilities.any(axis=1))
+    ranked, most = np.sort(probabilities[scored], axis=1), min(_MOST_LEAST_SURE, -(-len(scored) // 5))
+    chosen: dict[int, int] = {}
+    for index in scored[np.argsort(ranked[:, -1] - ranked[:, -2], kind="stable")].tolist():
         if index not in known:
-            chosen.setdefault(_key(rows[index].text), index)
+            chosen.setdefault(rows.fingerprints[index], index)
         if len(chosen) == most:
             break
     return list(chosen.values())
 
 
-def at_random(count: int, known: Collection[int]) -> list[int]:
+def at_random(scored: Bool[np.ndarray, "rows"], known: Collection[int]) -> list[int]:
     """The indices of a seeded random sample, in an order in which any first part is a random sample too."""
-    drawn = np.random.default_rng(0).permutation(count)[: _MOST_AT_RANDOM + len(known)].tolist()
+    drawn = np.random.default_rng(0).permutation(np.flatnonzero(scored))[: _MOST_AT_RANDOM + len(known)].tolist()
     return [index for index in drawn if index not in known][:_MOST_AT_RANDOM]

@@ -1,60 +1,103 @@
-"""The rows of a report once the model has read them, kept on disk so that a file of any size fits in memory."""
+"""The rows of a report and the model's answers, kept on disk so that a file of any size fits in memory."""
 
-import array
-import marshal
-import random
+import dataclasses
+import itertools
+import pickle
 import tempfile
 import weakref
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
-from phrasewise_core.protocols import Prediction
-from phrasewise_core.text import labels
+import numpy as np
+from jaxtyping import Int
 
-# A key phrase's start, end and side (-1 or 1), and its target's start and end.
-Phrase = tuple[int, int, int, tuple[int, int] | None]
+from phrasewise_core.data.tables import Table, Text
+from phrasewise_core.explain.output import Results
+from phrasewise_core.predict.batch import Batch
+from phrasewise_core.predict.model import Model
+from phrasewise_core.text.token_arrays import numbering, numbers
 
 _IN_MEMORY_BYTES = 32 << 20
+_ROWS_AT_A_TIME = 2048
 
 
-class Row(NamedTuple):
-    """A text with its number in the file, its label's side (-1, 0 or 1) and probability, and its key phrases."""
-
-    number: int
-    text: str
-    side: int
-    confidence: float
-    phrases: list[Phrase]
-
-
-class RowStore:
-    """A list of rows that spills into a nameless temporary file. Add every row before reading any."""
+class _Spool:
+    """A list that spills into a nameless temporary file. Add everything before reading anything."""
 
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
-        self._offsets = array.array("q", [0])
+        self._offsets = [0]
         weakref.finalize(self, self._file.close)
 
-    def add(self, number: int, found: Prediction) -> None:
-        phrases = []
-        for each in found.key_phrases:
-            target = each.target and (int(each.target.start), int(each.target.end))
-            phrases.append((int(each.start), int(each.end), -1 if each.label == "negative" else 1, target))
-        confidence = float(found.probabilities[found.label])
-        record = marshal.dumps((number, str(found.text), labels.sign(found.label), confidence, phrases))
-        self._offsets.append(self._offsets[-1] + self._file.write(record))
+    def extend(self, values: Iterable[Any]) -> None:
+        pickles = list(map(pickle.dumps, values))
+        self._offsets += itertools.accumulate(map(len, pickles), initial=self._offsets.pop())
+        self._file.write(b"".join(pickles))
+
+    def __getitem__(self, index: int) -> Any:
+        start = self._file.seek(self._offsets[index])
+        return pickle.loads(self._file.read(self._offsets[index + 1] - start))
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(self.__getitem__, range(len(self._offsets) - 1))
+
+
+@dataclasses.dataclass(frozen=True)
+class Column:
+    """A column's different `values`, and which of them each row has."""
+
+    values: list[str]
+    numbers: Int[np.ndarray, "rows"]
+
+
+class Rows:
+    """A table's texts. Each is a *row* of the report, as it is a row of what `predict` writes.
+
+    Attributes:
+      table: The user's table, read to its end.
+      columns: The columns that were asked for, by index. None stands for the name of each text's question.
+      numbers: The place in the user's table of each row, from 1.
+      fingerprints: A hash of each text.
+    """
+
+    def __init__(self, table: Table, wanted: Iterable[int | None]) -> None:
+        self.table, self._entries, self._texts, self._answers = table, _Spool(), _Spool(), _Spool()
+        values = {column: numbering() for column in wanted}
+        parts: dict[Any, list[np.ndarray]] = {key: [np.zeros(0, np.int32)] for key in [*values, "place", "hash"]}
+        placed: Any = (((place, line), cells) for place, (line, cells) in enumerate(table.rows, 1))
+        stream = dataclasses.replace(table, rows=placed).texts()
+        while chunk := list(itertools.islice(stream, _ROWS_AT_A_TIME)):
+            places, cells, texts, questions = zip(*chunk, strict=True)
+            place, lines = zip(*places, strict=True)
+            self._entries.extend([(lines, cells, texts, questions)])
+            self._texts.extend(texts)
+            parts["place"].append(np.array(place))
+            parts["hash"].append(np.fromiter(map(hash, map(str.strip, texts)), np.int64))
+            for column, known in values.items():
+                parts[column].append(numbers(known, questions if column is None else (row[column] for row in cells)))
+        self.numbers, self.fingerprints = np.concatenate(parts["place"]), np.concatenate(parts["hash"])
+        self.columns = {column: Column(list(known), np.concatenate(parts[column])) for column, known in values.items()}
 
     def __len__(self) -> int:
-        return len(self._offsets) - 1
+        return len(self.numbers)
 
-    def __getitem__(self, index: int) -> Row:
-        start = self._file.seek(self._offsets[index])
-        return Row(*marshal.loads(self._file.read(self._offsets[index + 1] - start)))
+    def __getitem__(self, index: int) -> str:
+        return self._texts[index]
 
-    def __iter__(self) -> Iterator[Row]:
-        return map(self.__getitem__, range(len(self)))
+    def __iter__(self) -> Iterator[str]:
+        return itertools.chain.from_iterable(texts for _, _, texts, _ in self._entries)
 
-    def sample(self, size: int) -> Iterator[Row]:
-        """All the rows or, if they take more than about `size` bytes, a seeded sample of that size."""
-        count = min(len(self), -(-len(self) * size // max(1, self._offsets[-1])))
-        return map(self.__getitem__, sorted(random.Random(0).sample(range(len(self)), count)))
+    def score(self, model: Model) -> Iterator[Batch]:
+        """Runs the model over the texts, and keeps its answers."""
+        self._model = model
+        for batch in model.predict_batches(iter(self)):
+            self._answers.extend([(dataclasses.replace(batch, texts=(), result=Batch.result), len(batch))])
+            yield batch
+
+    def results(self, extra: Mapping[str, Iterable[list[str]]], analysis: bool) -> Results:
+        """The rows for `predict`'s writers. Its whole `analysis` of each text is not kept, so the model runs again."""
+        texts = iter(self)
+        kept = (dataclasses.replace(batch, texts=list(itertools.islice(texts, size))) for batch, size in self._answers)
+        entries: Iterator[Text] = (entry for chunk in self._entries for entry in zip(*chunk, strict=True))
+        batches = self._model.predict_batches(texts) if analysis else kept
+        return Results(self.table, self._model.labels, batches, entries, extra)

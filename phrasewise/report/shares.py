@@ -91,12 +91,11 @@ class Estimator:
         wider._values, wider._errors = self._values @ falls, self._errors @ falls
         return wider
 
-    def shares(self, strata: Int[np.ndarray, "rows"], count: int, rest: bool = False) -> Shares:
-        """The shares in each of `count` strata, or with `rest` in all the rows outside each. Stratum -1 is left out."""
+    def shares(self, strata: Int[np.ndarray, "rows"], count: int) -> Shares:
+        """The shares in each of `count` strata. Stratum -1 is left out."""
 
         def sums(values: Float[np.ndarray, "some columns"], numbers: Int[np.ndarray, "some"]) -> np.ndarray:
-            found = np.stack([np.bincount(numbers + 1, column, count + 1)[1:] for column in values.T], axis=1)
-            return found.sum(axis=0) - found if rest else found
+            return np.stack([np.bincount(numbers + 1, column, count + 1)[1:] for column in values.T], axis=1)
 
         rows, unknown = np.hsplit(sums(np.stack([np.ones(len(strata)), self._unknown], axis=1), strata), 2)
         totals, some = sums(self._values, strata), np.maximum(rows, 1)

@@ -1,78 +1,75 @@
-"""Everything that a report says, worked out from the analysed rows as plain values."""
+"""Everything that a report says, worked out from the scored rows as plain values."""
 
 import dataclasses
 import functools
-import math
-import statistics
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
-from phrasewise.report import labelling
+from phrasewise.report import findings, labelling
 from phrasewise.report.dates import Periods
-from phrasewise.report.rows import RowStore
-from phrasewise.report.shares import Estimator, Shares
-from phrasewise.report.topics.ranking import Mentions, Topics
+from phrasewise.report.rows import Column, Rows
+from phrasewise.report.shares import Estimator
+from phrasewise.report.topics.ranking import SIDES, Topics, mean_rating
 from phrasewise_core.text import labels
 
-SIDES = {"complaints": -1, "praise": 1}
-
-_TOPICS, _TOPICS_OF_A_PART = 30, 10
-# A topic sets a group apart only with this many rows, and at this many times its rate elsewhere.
-_FEWEST_ROWS, _LEAST_RATIO = 3, 1.5
-
-
-def _surprise(inside: int, rows: int, outside: int, others: int) -> float:
-    """The z-score of the gap between two shares of rows, by the G-test."""
-    both = (inside + outside) / (rows + others)
-    cells = [(inside, rows * both), (rows - inside, rows * (1 - both))]
-    cells += [(outside, others * both), (others - outside, others * (1 - both))]
-    return math.sqrt(max(0, 2 * sum(seen * math.log(seen / expected) for seen, expected in cells if seen)))
+_TOPICS, _TOPICS_OF_A_GROUP, _TOPICS_OF_A_PERIOD = 30, 10, 3
+# How far the search for findings goes: topics on each side, and the largest groups.
+_SEARCHED_TOPICS, _SEARCHED_GROUPS = 100, 2000
+_MOST_APART = 8
 
 
 @dataclasses.dataclass
 class Summary:
-    """A file's analysed rows, and the parts of the report that follow from them.
+    """A file's scored rows, and the parts of the report that follow from them.
+
+    A *stratum* is a set of rows, such as a group or a period. An array of strata has -1 for a row that is in none.
 
     Attributes:
       name: The file's name, or "" for rows from Python.
       classes: The report's classes.
-      rows: The rows that have a text.
-      blank: How many rows have none.
-      probabilities: The model's probabilities.
-      predicted: The model's class for each row.
+      rows: The texts.
+      probabilities: The model's probabilities, which are 0 for an unscored row.
+      predicted: The model's class for each row, or -1.
+      unscored: How many rows have no answer, by reason.
+      topics: What each row complains about and praises.
       sampled: People's class for each row of a random sample, by the row's index.
       picked: The same for labelled rows that were not drawn at random.
       group_by: The name of the groups' column, if there is one.
-      group_names: The groups.
-      group_numbers: Each row's group.
+      group_column: The groups.
       periods: The steps of time, if the rows have dates.
+      ratings: Each row's rating or NaN, if the rows have ratings.
     """
 
     name: str
     classes: Sequence[str]
-    rows: RowStore
-    blank: int
+    rows: Rows
     probabilities: Float[np.ndarray, "rows classes"]
     predicted: Int[np.ndarray, "rows"]
+    unscored: Counter[str]
+    topics: Topics
     sampled: dict[int, int]
     picked: dict[int, int]
     group_by: str | None
-    group_names: list[str]
-    group_numbers: Int[np.ndarray, "rows"]
+    group_column: Column | None
     periods: Periods | None
+    ratings: Float[np.ndarray, "rows"] | None
 
     def __post_init__(self) -> None:
-        self.topics = Topics(self.rows)
+        self.scored: Bool[np.ndarray, "rows"] = self.predicted >= 0
         self._estimator = Estimator(self.probabilities, self.predicted, self.sampled, self.picked)
 
-    @functools.cached_property
-    def overall(self) -> dict[str, Any]:
-        """The count, labels, shares, complaints and praise of the whole file."""
-        [(_, whole, _)] = self._parts(np.zeros(len(self.rows), int), [0], 1, _TOPICS)
-        return whole
+    def whole(self, quotes: int = 3) -> dict[str, Any]:
+        """The count, labels, shares, complaints and praise of the whole file, with so many `quotes` for a topic."""
+        return next(self._parts(self.scored - 1, [0], _TOPICS, quotes))
+
+    @property
+    def duplicates(self) -> int:
+        """How many scored rows repeat an earlier text."""
+        return int((np.diff(np.sort(self.rows.fingerprints[self.scored])) == 0).sum())
 
     @property
     def basis(self) -> dict[str, Any]:
@@ -86,73 +83,95 @@ class Summary:
         }
 
     def _parts(
-        self, strata: Int[np.ndarray, "rows"], order: Sequence[int], count: int, topics: int
-    ) -> Iterator[tuple[int, dict[str, Any], Mentions]]:
-        """For each stratum in `order`: its number, its summary with so many `topics` a side, and its mentions."""
-        width = len(self.classes)
-        counts = np.bincount((strata + 1) * width + self.predicted, minlength=(count + 1) * width).reshape(-1, width)
-        shares, mentions = self._estimator.shares(strata, count), self.topics.split(strata, count)
+        self, strata: Int[np.ndarray, "rows"], order: Sequence[int], topics: int, quotes: int
+    ) -> Iterator[dict[str, Any]]:
+        """The summary of each stratum in `order`, with so many `topics` a side."""
+        count = max([int(strata.max()), *order]) + 1
+        shares, members = self._estimator.shares(strata, count), _split(strata, count)
+        mentions = _split(strata[self.topics.mentions["row"]], count)
         for number in order:
-            tally = counts[number + 1].tolist()
-            part = {
-                "count": sum(tally),
+            rows, own = members[number], self.topics.mentions[mentions[number]]
+            tally = np.bincount(self.predicted[rows], minlength=len(self.classes)).tolist()
+            yield {
+                "count": len(rows),
                 "labels": dict(zip(self.classes, tally, strict=True)),
                 "shares": shares.of(number, self.classes),
                 "sampled": int(shares.sampled[number]),
+                **mean_rating(self.ratings, rows),
+                **self.topics.summarise(own, topics, quotes, self.ratings),
             }
-            part |= {name: self.topics.summarise(mentions[number], side, topics) for name, side in SIDES.items()}
-            yield number, part, mentions[number]
 
-    def groups(self, most: int | None = None) -> Iterator[tuple[str, dict[str, Any]]]:
+    @functools.cached_property
+    def _features(self) -> list[tuple[str, str, Int[np.ndarray, "some"]]]:
+        """The kind, the name and the rows of each class and each common topic."""
+        features = [("label", name, np.flatnonzero(self.predicted == n)) for n, name in enumerate(self.classes)]
+        for kind, side in zip(("complaint", "praise"), SIDES.values(), strict=True):
+            features += [(kind, *topic) for topic in self.topics.commonest(side, _SEARCHED_TOPICS)]
+        return features
+
+    def _counts(self, strata: Int[np.ndarray, "rows"]) -> findings.Counts:
+        sizes = np.bincount(strata + 1)
+        hits = [np.bincount(strata[rows] + 1, minlength=len(sizes))[1:] for _, _, rows in self._features]
+        pairs = np.sort((self.rows.numbers * len(sizes) + strata)[strata >= 0])
+        return findings.Counts(np.stack(hits, axis=1), sizes[1:], len(pairs) / (1 + np.count_nonzero(np.diff(pairs))))
+
+    def _checked(self, finding: findings.Finding, inside: np.ndarray, strata: np.ndarray) -> list[float]:
+        """A finding's two shares. Given labels, a class has its corrected ones, or none unless they confirm the gap."""
+        if not (self.sampled and (number := finding.feature) < len(self.classes)):
+            return [finding.share, finding.elsewhere]
+        shares = self._estimator.shares(np.where(strata < 0, -1, ~inside), 2)
+        estimate, low, high = (bound[:, number] for bound in shares[:3])
+        upper = int(finding.share < finding.elsewhere)
+        margin = np.hypot(estimate[upper] - low[upper], high[1 - upper] - estimate[1 - upper])  # Newcombe's.
+        return estimate.tolist() if estimate[upper] - estimate[1 - upper] > margin else []
+
+    @functools.cached_property
+    def group_strata(self) -> tuple[list[str], Int[np.ndarray, "rows"]]:
+        """The groups that have a scored row, the largest first, and each row's place among them."""
+        if self.group_column is None:
+            return [], np.full(len(self.rows), -1)
+        sizes = np.bincount(self.group_column.numbers, self.scored)
+        order = np.argsort(-sizes, kind="stable")
+        names = [self.group_column.values[number] for number in order[: np.count_nonzero(sizes)]]
+        return names, np.where(self.scored, order.argsort()[self.group_column.numbers], -1)
+
+    def groups(self, most: int | None = None, quotes: int = 3) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each group's name and summary, the largest first. They are made one at a time, as there may be very many."""
-        count = len(self.group_names)
-        if not count:
-            return
-        order = np.argsort(-np.bincount(self.group_numbers), kind="stable")[:most].tolist()
-        own, rest = (self._estimator.shares(self.group_numbers, count, rest) for rest in (False, True))
-        totals = {side: dict(self.topics.counts(self.topics.mentions, side)) for side in SIDES.values()}
-        for number, part, mentions in self._parts(self.group_numbers, order, count, _TOPICS_OF_A_PART):
-            apart = [*self._shares_apart(own, rest, number), *self._topics_apart(mentions, part["count"], totals)]
-            yield self.group_names[number], part | {"apart": apart if count > 1 else []}
+        names, strata = self.group_strata
+        apart = defaultdict(list)
+        for finding in findings.apart(self._counts(np.minimum(strata, _SEARCHED_GROUPS))) if names else ():
+            if finding.place < _SEARCHED_GROUPS and (shares := self._checked(finding, strata == finding.place, strata)):
+                kind, name, _ = self._features[finding.feature]
+                apart[finding.place].append({"kind": kind, "name": name, "share": shares[0], "elsewhere": shares[1]})
+        for number, part in enumerate(self._parts(strata, range(len(names))[:most], _TOPICS_OF_A_GROUP, quotes)):
+            yield names[number], part | {"apart": apart[number][:_MOST_APART]}
 
-    def _shares_apart(self, own: Shares, rest: Shares, group: int) -> Iterator[dict[str, Any]]:
-        """The classes whose share in a group is above that in the other rows, by Newcombe's interval for the gap."""
-        inside, outside = own.estimate[group], rest.estimate[group]
-        margins = np.hypot(inside - own.low[group], rest.high[group] - outside)
-        for number in np.flatnonzero(inside - outside > margins).tolist():
-            shares = {"share": float(inside[number]), "elsewhere": float(outside[number])}
-            yield {"kind": "label", "name": self.classes[number], **shares}
-
-    def _topics_apart(self, mentions: Mentions, rows: int, totals: dict[int, dict[int, int]]) -> list[dict[str, Any]]:
-        """The topics that a group raises more than other rows do, at the 5% level over all those that it raises."""
-        others = len(self.rows) - rows
-        if rows < _FEWEST_ROWS or not others:
-            return []
-        tested = [
-            (kind, side, topic, count)
-            for kind, side in (("complaint", -1), ("praise", 1))
-            for topic, count in self.topics.counts(mentions, side)
-            if count >= _FEWEST_ROWS
-        ]
-        bar = statistics.NormalDist().inv_cdf(1 - 0.025 / max(len(tested), 1))
-        found = []
-        for kind, side, topic, count in tested:
-            outside = totals[side][topic] - count
-            if count / rows >= _LEAST_RATIO * outside / others and (z := _surprise(count, rows, outside, others)) > bar:
-                shares = {"share": count / rows, "elsewhere": outside / others}
-                found.append((z, {"kind": kind, "name": self.topics.name(side, topic), **shares}))
-        return [entry for _, entry in sorted(found, key=lambda pair: -pair[0])[:5]]
-
-    def over_time(self) -> Iterator[tuple[str, dict[str, Any]]]:
+    def over_time(self, quotes: int = 3) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each period's name and summary, the earliest first. One without rows has a count of 0."""
         if self.periods:
-            names = self.periods.names
-            for number, part, _ in self._parts(self.periods.numbers, range(len(names)), len(names), 3):
-                yield names[number], part
+            parts = self._parts(self.periods.numbers, range(len(self.periods.names)), _TOPICS_OF_A_PERIOD, quotes)
+            yield from zip(self.periods.names, parts, strict=True)
+
+    @functools.cached_property
+    def changes(self) -> list[tuple[dict[str, Any], list[float]]]:
+        """Each class or topic that rose or fell, the clearest first, with its share in every period."""
+        if not self.periods:
+            return []
+        strata, changes = self.periods.numbers, []
+        counts = self._counts(strata)
+        trends = counts.hits / np.maximum(counts.sizes, 1)[:, None]
+        trends[:, : len(self.classes)] = self._estimator.shares(strata, len(trends)).estimate
+        for finding in findings.changes(counts):
+            if shares := self._checked(finding, strata >= finding.place, strata):
+                kind, name, _ = self._features[finding.feature]
+                change = {"kind": kind, "name": name, "period": self.periods.names[finding.place]}
+                trend = trends[:, finding.feature].tolist()
+                changes.append((change | {"before": shares[1], "after": shares[0]}, trend))
+        return changes
 
     @property
     def undated(self) -> int:
-        return int((self.periods.numbers < 0).sum()) if self.periods else 0
+        return int((self.periods.numbers[self.scored] < 0).sum()) if self.periods else 0
 
     def leading_share(self, strata: Int[np.ndarray, "rows"], count: int) -> tuple[str, list[dict[str, float]]]:
         """The name and the strata's shares of what charts follow: all negative classes, or else the first class."""
@@ -170,8 +189,8 @@ class Summary:
         """The rows without a label from people that the model is least sure of, with what it says of each."""
         return [
             {
-                "row": (row := self.rows[index]).number,
-                "text": row.text,
+                "row": int(self.rows.numbers[index]),
+                "text": self.rows[index],
                 "label": self.classes[self.predicted[index]],
                 "probabilities": dict(zip(self.classes, self.probabilities[index].tolist(), strict=True)),
             }
@@ -179,9 +198,15 @@ class Summary:
         ]
 
     def to_label(self) -> Iterator[Sequence[Any]]:
-        """A header and the rows to ask people about. The model's own label stands last, away from theirs."""
+        """A header and the rows to ask people about. The model's own label stands away from theirs."""
         yield labelling.COLUMNS
-        drawn = labelling.at_random(len(self.rows), self.sampled | self.picked)
+        drawn = labelling.at_random(self.scored, self.sampled | self.picked)
         for index in dict.fromkeys([*self._least_sure, *drawn]):
-            row, chosen = self.rows[index], labelling.LEAST_SURE if index in self._least_sure else labelling.AT_RANDOM
-            yield row.number, row.text, "", chosen, self.classes[self.predicted[index]]
+            chosen = labelling.LEAST_SURE if index in self._least_sure else labelling.AT_RANDOM
+            yield int(self.rows.numbers[index]), self.rows[index], "", chosen, self.classes[self.predicted[index]]
+
+
+def _split(strata: Int[np.ndarray, "items"], count: int) -> list[Int[np.ndarray, "some"]]:
+    """The indices of each stratum's items."""
+    order = np.argsort(strata, kind="stable")
+    return np.split(order, np.searchsorted(strata[order], np.arange(count)))[1:]

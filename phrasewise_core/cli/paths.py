@@ -13,8 +13,8 @@ from phrasewise_core.io import storage
 from phrasewise_core.io.paths import joined_names, require_local
 
 _MODELS = "model init teacher"
-_INPUTS = f"input train dev test labelled phrases seeds gold predicted config import {_MODELS}"
-_OUTPUTS = "output word2vec to_label workdir"
+_INPUTS = f"input train dev test labelled phrases topics seeds gold predicted config import {_MODELS}"
+_OUTPUTS = "output word2vec to_label rows workdir"
 
 
 def _values(call: Call, names: str) -> Iterator[tuple[str, str]]:

@@ -60,7 +60,8 @@ def _tone(label: str) -> str:
 
 
 @functools.cache
-def _template(path: Path) -> Any:
+def load_template(path: Path, **filters: Any) -> Any:
+    """A template that escapes every value. `filters` are added to those of the page, or replace them."""
     import jinja2
 
     environment = jinja2.Environment(
@@ -77,13 +78,13 @@ def _template(path: Path) -> Any:
         "shown": lambda text: printable(_SPACES.sub(" ", text)),
         "stretches": terminal.stretches,
         "leaning": terminal.leaning,
-    }
+    } | filters
     return environment.get_template(path.name)
 
 
 def fragment(template: Path, **values: Any) -> str:
     """Fills a template, which may use the filters and the style of the page."""
-    return _template(template).render(**values)
+    return load_template(template).render(**values)
 
 
 def render(
@@ -96,4 +97,4 @@ def render(
       whole: Whether to make a whole page rather than a notebook's fragment.
       details: Whether to add each model's whole analysis, for which the predictions must be `Drawable`.
     """
-    return _template(TEMPLATES / "page.html").generate(results=results, whole=whole, details=details)
+    return load_template(TEMPLATES / "page.html").generate(results=results, whole=whole, details=details)

@@ -83,28 +83,46 @@ def write_workbook(path: PathLike, sheets: Mapping[str, Iterable[Sequence[Any]]]
     Args:
       path: The file to write.
       sheets: Each sheet's title and rows, whose cells are as `stored` takes them. The first row is a header, which
-        stays in view. Rows past Excel's limit go on to a further sheet.
+        stays in view and has filters. Rows past Excel's limit go on to a further sheet.
     """
     import openpyxl
+    from openpyxl.cell import Cell, WriteOnlyCell
+    from openpyxl.styles import Font
+    from openpyxl.utils import get_column_letter
 
     book = openpyxl.Workbook(write_only=True)
 
-    def new_sheet(title: str, header: Sequence[Any]) -> Any:
+    def new_sheet(title: str, header: Sequence[Any], first: Sequence[Sequence[Any]]) -> Any:
+        """A sheet under a bold header, whose columns are as wide as their cells in the `first` rows."""
         if len(header) > MAX_COLUMNS:
             raise UserError(f"{path}: a sheet holds only {MAX_COLUMNS:,} columns. Write CSV.")
         sheet = book.create_sheet(title)
         sheet.freeze_panes = "A2"
-        sheet.append([stored(sheet, cell) for cell in header])
+        for number, column in enumerate(itertools.zip_longest(header, *(row for row in first if len(row) > 1)), 1):
+            longest = max(len(str(cell.value if isinstance(cell, Formatted) else cell)) for cell in column)
+            sheet.column_dimensions[get_column_letter(number)].width = 4 + min(longest, 70)
+        names = [stored(sheet, name) for name in header]
+        cells = [name if isinstance(name, Cell) else WriteOnlyCell(sheet, name) for name in names]
+        for cell in cells:
+            cell.font = Font(bold=True)
+        sheet.append(cells)
         return sheet
+
+    def add_filters(sheet: Any, header: Sequence[Any], rows: int) -> None:
+        sheet.auto_filter.ref = f"A1:{get_column_letter(len(header))}{rows + 1}"
 
     try:
         for title, rows in zip(sheets, map(iter, sheets.values()), strict=True):
-            sheet = new_sheet(title, header := next(rows))
-            for number, row in zip(itertools.count(), rows):
-                if number and number % (MAX_ROWS - 1) == 0:
-                    sheet = new_sheet(f"{title} {number // (MAX_ROWS - 1) + 1}", header)
+            header, *first = itertools.islice(rows, 50)
+            sheet, count, parts = new_sheet(title, header, first), 0, itertools.count(2)
+            for row in itertools.chain(first, rows):
+                if count == MAX_ROWS - 1:
+                    add_filters(sheet, header, count)
+                    sheet, count = new_sheet(f"{title} {next(parts)}", header, first), 0
                     log.warning(f"{path}: a sheet holds {MAX_ROWS:,} rows, so the rest go on to {sheet.title}.")
                 sheet.append([stored(sheet, cell) for cell in row])
+                count += 1
+            add_filters(sheet, header, count)
         with atomic_path(path) as scratch:
             book.save(scratch)
     finally:

@@ -1,4 +1,4 @@
-"""Finding what texts complain about or praise: `words` → `glossary` → `mentions` → `ranking`.
+"""Finding what texts complain about or praise, by meaning: `mentions` → `terms` → `grouping` → `ranking`.
 
-Only general English is built in. What a trade's customers talk about is learned from the file at hand.
+The model says where the opinions are and what they are about. `vectors` says what the words mean.
 """

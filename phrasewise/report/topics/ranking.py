@@ -1,199 +1,168 @@
-"""Merging near-duplicate topics, counting their rows, and choosing their phrases and quotes."""
+"""Counting each topic's rows, and choosing its name, its phrases and its quotes."""
 
-import array
 import itertools
-import re
-import zlib
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Bool, Float, Int
 
-from phrasewise.report.rows import Row, RowStore
-from phrasewise.report.topics.glossary import Glossary, Kind
-from phrasewise.report.topics.mentions import Mention, find_mentions
-from phrasewise.report.topics.words import read_word
+from phrasewise.report.rows import Rows
+from phrasewise.report.topics import grouping
+from phrasewise.report.topics.mentions import Mentions
+from phrasewise.report.topics.terms import INSIDE, TARGET, Terms
 
-# The glossary is learned from about this much text, spread evenly over the file.
-_SAMPLE_CHARACTERS = 1_500_000
-_PHRASES, _EXAMPLES = 5, 3
-_SAID_ELSEWHERE = -1
-_FIELDS = ["row", "side", "topic", "thing", "spelling", "start", "end", "wording", "merit"]
-_MENTION = np.dtype([(name, np.int32) for name in _FIELDS])
-_WORDS_BEFORE = re.compile(r"(?:(?<!\S)[\w'’]+ ){1,2}$")
-_WORDS_AFTER = re.compile(r"(?: (?!and\b|but\b)[\w'’]+(?![:/\w])){1,3}(?<!\b\w)(?<!\b\w\w)(?<! the)(?<! for)\b")
-
-Mentions = np.ndarray[tuple[int], np.dtype[np.void]]
+SIDES = {"complaints": -1, "praise": 1}
+# In the place of a topic, this stands for a verdict on the thing itself.
+_OVERALL = -1
+_FIELDS = ("row", "side", "topic", "term", "start", "end", "wording", "merit")
+_SAMPLE_CHARACTERS, _PHRASES, _ALSO = 500_000, 5, 10
+# A quote may fall this far short of its topic's best.
+_MERIT_RANGE = 250
 
 
-def _marked(text: str, mention: Mention) -> tuple[int, int]:
-    """What a quote marks: the key phrase or, where there is none, the topic with the words around it."""
-    if mention.phrase:
-        return mention.phrase[0], mention.phrase[1]
-    start, end = mention.term.start, mention.term.end
-    before, after = _WORDS_BEFORE.search(text, max(0, start - 30), start), _WORDS_AFTER.match(text, end)
-    return before.start() if before else start, after.end() if after else end
+def mean_rating(ratings: Float[np.ndarray, "rows"] | None, rows: Int[np.ndarray, "some"]) -> dict[str, float | None]:
+    """The field `rating` for some rows, if the file has ratings. It is None if these have none."""
+    if ratings is None:
+        return {}
+    given = ratings[rows][np.isfinite(ratings[rows])]
+    return {"rating": float(given.mean()) if len(given) else None}
 
 
-def _merit(row: Row, mention: Mention) -> int:
-    """How well a row would serve as a quote: the topic is stated, the label agrees, and it reads at a glance."""
-    length = min(len(row.text), 60) - max(len(row.text) - 160, 0) // 4
-    agrees = (row.side == mention.side) * (700 + round(100 * row.confidence))
-    telling = bool(mention.phrase) and (mention.term.kind is Kind.EVENT or not mention.is_bare)
-    return 200 * mention.stated + 400 * telling + agrees + max(length, -150)
-
-
-def _usual_things(things: Counter[int], mentions: int) -> dict[int, int]:
-    """The one or two things that an event mostly happens to, with their counts, or none if it happens to many."""
-    for most in (1, 2):
-        usual = dict(things.most_common(most))
-        if sum(usual.values()) >= max(0.6 * things.total(), 0.4 * mentions) and min(usual.values()) > most:
-            return usual
-    return {}
-
-
-def _without_echoes(found: Mentions, events: set[int]) -> Mentions:
-    """Drops an event that is hardly ever named without a commoner one, as *fell* in "slipped and fell"."""
-    faults = found[(found["side"] < 0) & np.isin(found["topic"], list(events))]
-    common = Counter(faults["topic"].tolist()).most_common(50)
-    rows = {topic: set(faults["row"][faults["topic"] == topic].tolist()) for topic, count in common if count >= 5}
-    pairs = itertools.combinations(rows, 2)
-    echoes = [rare for usual, rare in pairs if len(rows[rare] & rows[usual]) >= 0.8 * len(rows[rare])]
-    return found[(found["side"] > 0) | ~np.isin(found["topic"], echoes)]
-
-
-def _numbering() -> defaultdict[Any, int]:
-    """A mapping that gives each new key the next number."""
-    numbers: defaultdict[Any, int] = defaultdict()
-    numbers.default_factory = numbers.__len__
-    return numbers
+def _by_count(values: Int[np.ndarray, "items"], most: int | None = None) -> list[int]:
+    """The different values, the commonest first."""
+    distinct, counts = np.unique(values, return_counts=True)
+    return distinct[np.argsort(-counts, kind="stable")[:most]].tolist()
 
 
 class Topics:
     """Every complaint and praise in a file, as compact records from which any subset of rows can be summarised.
 
     Attributes:
-      mentions: One record for each row, side and topic, in the order of the rows.
+      mentions: One record for each row and topic, in the order of the rows. A row that both faults and praises a
+        topic counts on the side of its stronger phrases.
+      names: For each side, each topic's name by its number.
+      whole: What the file calls the thing itself, the commonest word first.
     """
 
-    def __init__(self, rows: RowStore) -> None:
-        self._rows = rows
-        glossary = Glossary(rows.sample(_SAMPLE_CHARACTERS))
-        keys, spellings, events = _numbering(), _numbering(), set()
-        records = array.array("i")
-        for number, row in enumerate(rows):
-            for mention in find_mentions(row, glossary):
-                term, (start, end) = mention.term, _marked(row.text, mention)
-                wording = zlib.crc32(row.text[start:end].lower().encode(errors="replace")) >> 1
-                thing = keys[mention.thing] if mention.thing else -1
-                records.extend((number, mention.side, keys[term.key], thing, spellings[term.spelling], start, end))
-                records.extend((wording, _merit(row, mention)))
-                if term.kind is Kind.EVENT:
-                    events.add(keys[term.key])
-        self._keys, self._spellings = list(keys), list(spellings)
-        found = np.frombuffer(records, _MENTION).copy()
-        self._names = self._commonest_spellings(found, events)
-        self._merge_heads(found, keys)
-        found = self._pair_events(_without_echoes(found, events), events)
-        found = found[np.lexsort((-found["merit"], found["topic"], found["side"], found["row"]))]
-        identity = found[["row", "side", "topic"]]
-        self.mentions: Mentions = found[np.r_[True, identity[1:] != identity[:-1]][: len(found)]]
+    def __init__(self, rows: Rows, phrases: Mentions, named: Mapping[str, Sequence[str]]) -> None:
+        self._rows, self._wordings = rows, list(phrases.wordings)
+        step = 1 + int(phrases.column("length").sum()) // _SAMPLE_CHARACTERS
+        terms = Terms(phrases, map(rows.__getitem__, range(0, len(rows), step)), [*itertools.chain(*named.values())])
+        links, topics = grouping.assign(terms, [len(examples) for examples in named.values()])
+        self._terms = terms.names
+        self.whole = [terms.names[term] for term in _by_count(links["term"][topics == _OVERALL], _ALSO)]
+        self.mentions = _one_for_each_row(phrases, links, topics, _merits(phrases, terms, links, topics))
+        signs = np.sign(phrases.column("score")[links["phrase"]])
+        own = dict(enumerate(named, len(terms.names)))
+        self.names = {side: _names(terms, links, topics, signs == side) | own for side in SIDES.values()}
 
-    def _commonest_spellings(self, found: Mentions, events: set[int]) -> dict[tuple[int, int], str]:
-        """Each topic's name, by side and number. An event reads best in a past form, so those count thrice."""
-        counts = Counter(zip(*(found[name].tolist() for name in ("topic", "spelling")), strict=True))
-        for topic, spelling in counts:
-            if topic in events and read_word(self._spellings[spelling]).past:
-                counts[topic, spelling] *= 3
-        names = {topic: self._spellings[spelling] for (topic, spelling), _ in reversed(counts.most_common())}
-        return {(side, topic): name for topic, name in names.items() for side in (-1, 1)}
+    def commonest(self, side: int, most: int) -> list[tuple[str, Int[np.ndarray, "some"]]]:
+        """The name and the rows of each of the commonest topics on one side."""
+        return [(name, own["row"]) for name, own in self._ranked(self.mentions, side, most)]
 
-    def _merge_heads(self, found: Mentions, keys: dict[str, int]) -> None:
-        """Counts "service" as "customer service" where that is what the file mostly calls it."""
-        counts = np.bincount(found["topic"], minlength=len(keys))
-        by_head = defaultdict(list)
-        for key, number in keys.items():
-            if " " in key:
-                by_head[key.rpartition(" ")[2]].append(number)
-        same = np.append(np.arange(len(keys)), -1)
-        for head, compounds in by_head.items():
-            best = max(compounds, key=counts.__getitem__)
-            if head in keys and counts[best] >= 0.4 * (counts[keys[head]] + counts[compounds].sum()):
-                same[keys[head]] = best
-        found["topic"], found["thing"] = same[found["topic"]], same[found["thing"]]
+    def by_row(self, side: int) -> Iterator[list[str]]:
+        """The topics of each row on one side."""
+        own = self.mentions[(self.mentions["side"] == side) & (self.mentions["topic"] != _OVERALL)]
+        names = map(self.names[side].__getitem__, own["topic"].tolist())
+        return (list(itertools.islice(names, n)) for n in np.bincount(own["row"], minlength=len(self._rows)).tolist())
 
-    def _pair_events(self, found: Mentions, events: set[int]) -> Mentions:
-        """Names an event for the thing that it mostly happens to, as in "parcel lost".
+    def _ranked(self, mentions: np.ndarray, side: int, most: int) -> Iterator[tuple[str, np.ndarray]]:
+        """The commonest topics of one side among some mentions, each with its own. The user's are never cut off."""
+        places = np.flatnonzero((mentions["side"] == side) & (mentions["topic"] != _OVERALL))
+        topics = mentions["topic"][places]
+        for rank, topic in enumerate(_by_count(topics)):
+            if rank < most or (topic >= len(self._terms) and most > 3):
+                yield self.names[side][topic], mentions[places[topics == topic]]
 
-        Its mentions with another thing then count for that thing alone. A thing of which little else is said gives
-        way to the pair, so that the two do not stand side by side.
-        """
-        kept = np.ones(len(found), bool)
-        for side in (-1, 1):
-            places = np.flatnonzero(found["side"] == side)
-            topics, things = found["topic"][places], found["thing"][places]
-            counts = np.bincount(topics, minlength=len(self._keys))
-            common = [topic for topic in np.argsort(-counts, kind="stable")[:200].tolist() if counts[topic] > 1]
-            for event in filter(events.__contains__, common):
-                named = things[(topics == event) & (things >= 0)].tolist()
-                listed = Counter(thing for thing in named if thing not in events and counts[thing])
-                usual = _usual_things(listed, int(counts[event]))
-                if not usual:
-                    continue
-                subject = " or ".join(self._names[side, thing] for thing in usual)
-                self._names[side, event] = f"{subject} {self._names[side, event]}"
-                kept[places[(topics == event) & (things >= 0) & ~np.isin(things, list(usual))]] = False
-                shared = np.isin(found["row"][places], found["row"][places[topics == event]])
-                for thing, together in usual.items():
-                    kept[places[topics == thing]] &= together < 0.8 * counts[thing]
-                    # The thing's own phrases and quotes should show what else is said of it.
-                    found["wording"][places[(topics == thing) & shared]] = _SAID_ELSEWHERE
-        return found[kept]
-
-    def name(self, side: int, topic: int) -> str:
-        """What a topic is called."""
-        return self._names[side, topic]
-
-    def counts(self, mentions: Mentions, side: int) -> list[tuple[int, int]]:
-        """Each topic of one side with its count of rows, the most frequent first."""
-        counts = Counter(mentions["topic"][mentions["side"] == side].tolist())
-        return sorted(counts.items(), key=lambda pair: (-pair[1], self._names[side, pair[0]]))
-
-    def summarise(self, mentions: Mentions, side: int, most: int) -> list[dict[str, Any]]:
-        """The commonest topics of one side among some of `self.mentions`, as the report's JSON has them."""
-        mentions = mentions[mentions["side"] == side]
-        return [
-            {"topic": self._names[side, topic], "count": count, **self._evidence(mentions[mentions["topic"] == topic])}
-            for topic, count in self.counts(mentions, side)[:most]
-        ]
-
-    def _evidence(self, mentions: Mentions) -> dict[str, Any]:
-        """A topic's commonest phrases, and quotes that show different ones."""
-        own = mentions["wording"] != _SAID_ELSEWHERE
-        mentions = mentions[own] if own.any() else mentions
-        wordings = mentions["wording"].tolist()
-        order = np.argsort(-mentions["merit"], kind="stable").tolist()
-        best = {wordings[place]: place for place in reversed(order)}
-        counts = Counter(wordings[place] for place in order)
-        typical = [best[wording] for wording, _ in counts.most_common(_PHRASES)]
-        quotes = self._quotes(mentions, [*typical, *order[:_EXAMPLES]])
-        examples = {quote["text"]: quote for quote in reversed(quotes)}
-        return {
-            "phrases": [quote["text"][quote["start"] : quote["end"]] for quote in quotes[: len(typical)]],
-            "examples": [quote for quote in quotes if examples[quote["text"]] is quote][:_EXAMPLES],
+    def summarise(
+        self, mentions: np.ndarray, most: int, quotes: int, ratings: Float[np.ndarray, "rows"] | None
+    ) -> dict[str, Any]:
+        """The fields `overall`, `complaints` and `praise` for some of `self.mentions`, with `most` topics a side."""
+        verdicts = mentions["side"][mentions["topic"] == _OVERALL]
+        overall = {"negative": int((verdicts < 0).sum()), "positive": int((verdicts > 0).sum())}
+        return {"overall": overall} | {
+            title: [
+                {"topic": name, "count": len(own), **mean_rating(ratings, own["row"])}
+                | (self._evidence(name, own, quotes) if quotes else {})
+                for name, own in self._ranked(mentions, side, most)
+            ]
+            for title, side in SIDES.items()
         }
 
-    def _quotes(self, mentions: Mentions, places: Iterable[int]) -> list[dict[str, Any]]:
-        chosen = (mentions[place].item() for place in dict.fromkeys(places))
-        return [
-            {"row": (row := self._rows[index]).number, "text": row.text, "start": start, "end": end}
-            for index, _, _, _, _, start, end, _, _ in chosen
-        ]
+    def _evidence(self, name: str, mentions: np.ndarray, quotes: int) -> dict[str, Any]:
+        """A topic's other words, its commonest phrases, and its best quotes, with different phrases where it can."""
+        words = (self._terms[term] for term in _by_count(mentions["term"], _ALSO + 1))
+        good = mentions[mentions["merit"] >= mentions["merit"].max() - _MERIT_RANGE]
+        best = good[np.argsort(-good["merit"], kind="stable")[: 10 * quotes]].tolist()
+        seen, ranked = Counter[int](), dict[int, tuple[int, ...]]()
+        for row, _, _, term, start, end, wording, merit in best:
+            ranked.setdefault(self._rows.fingerprints[row], (100 * seen[wording] - merit, row, term, start, end))
+            seen[wording] += 1
+        wordings = [self._wordings[wording] for wording in _by_count(good["wording"], 3 * _PHRASES)]
+        folded = [wording.lower() for wording in wordings]
+        return {
+            "also": [word for word in words if word != name.lower()][:_ALSO],
+            "phrases": [each for n, each in enumerate(wordings) if folded[n] not in folded[:n]][:_PHRASES],
+            "examples": [
+                {"row": int(self._rows.numbers[row]), "text": self._rows[row], "start": start, "end": end}
+                | {"word": self._terms[term]}
+                for _, row, term, start, end in sorted(ranked.values())[:quotes]
+            ],
+        }
 
-    def split(self, strata: Int[np.ndarray, "rows"], count: int) -> "list[Mentions]":
-        """The mentions of each stratum of rows, such as a group. Rows of stratum -1 are in none."""
-        numbers = strata[self.mentions["row"]]
-        order = np.argsort(numbers, kind="stable")
-        return np.split(self.mentions[order], np.searchsorted(numbers[order], np.arange(count)))[1:]
+
+def _names(terms: Terms, links: np.ndarray, topics: np.ndarray, own: Bool[np.ndarray, "links"]) -> dict[int, str]:
+    """Names each topic for the commonest word in one side's `own` links.
+
+    A thing that is often a target, on either side, has the better claim: *price* rather than *expensive*.
+    """
+    term, size, counted = links["term"], len(terms.names), topics != _OVERALL
+    uses = np.bincount(term, own & counted, size)
+    aimed = np.bincount(term, (links["place"] == TARGET) & terms.thing[term] & counted, size)
+    owners = np.zeros(size, int)
+    owners[term[counted]] = topics[counted]
+    order = np.argsort(uses + 3 * np.clip(aimed - 1, 0, 3 * uses) + 0.5 * (aimed > 0), kind="stable")
+    return {int(owners[each]): terms.names[each] for each in order[uses[order] > 0]}
+
+
+def _merits(phrases: Mentions, terms: Terms, links: np.ndarray, topics: Int[np.ndarray, "links"]) -> np.ndarray:
+    """How well each link would serve as a quote.
+
+    Its term is the topic's usual one and stands by the phrase. The whole text agrees with the phrase, which is strong
+    and mostly has that sign, and the text reads at a glance.
+    """
+    phrase, term, place = links["phrase"], links["term"], links["place"]
+    rows, scores, wordings = phrases.column("row")[phrase], phrases.column("score"), phrases.column("wording")
+    uses = np.bincount(term, minlength=len(terms.names))
+    most = np.zeros(topics.max(initial=0) + 2)
+    np.maximum.at(most, topics, uses[term])
+    near = np.select([place == TARGET, place == INSIDE], [300 - 4 * np.clip(links["gap"] - 15, 0, 75), 280], 100)
+    near -= 60 * (np.bincount(phrase, topics != _OVERALL)[phrase] > 1)
+    agreement = phrases.column("polarity")[rows] * np.sign(scores[phrase])
+    strength = np.abs(scores[phrase]) / (np.abs(scores[phrase]) + np.abs(scores).mean() if len(scores) else 1)
+    habit = (np.bincount(wordings, np.sign(scores)) / (np.bincount(wordings) + 1))[wordings[phrase]]
+    length = phrases.column("length")[rows]
+    glance = np.minimum(length, 60) - 25 * np.log2(np.maximum(length, 160) / 160)
+    typical = (uses[term] / most[topics]) ** 0.5
+    return near + 200 * agreement + 400 * strength + 100 * habit * np.sign(scores[phrase]) + 150 * typical + glance
+
+
+def _one_for_each_row(phrases: Mentions, links: np.ndarray, topics: np.ndarray, merits: np.ndarray) -> np.ndarray:
+    """Keeps the best link of each row and topic, on the side to which their phrases add up."""
+    bare = np.flatnonzero(np.bincount(links["phrase"], minlength=len(phrases.column("row"))) == 0)
+    phrase, topics = np.r_[links["phrase"], bare], np.r_[topics, np.full(len(bare), _OVERALL)]
+    terms, merits = (np.r_[column, np.zeros_like(bare)] for column in (links["term"], merits))
+    rows, scores, starts, ends, wordings = (
+        phrases.column(n)[phrase] for n in ("row", "score", "start", "end", "wording")
+    )
+    _, pairs = np.unique(rows.astype(np.int64) * (topics.max(initial=0) + 2) + topics, return_inverse=True)
+    polarity = phrases.column("polarity")[rows]
+    sides = np.where(np.bincount(pairs, scores + 1e-3 * polarity)[pairs] > 0, 1, -1)
+    order = np.lexsort((-merits, sides * scores <= 0, pairs))
+    best = order[np.diff(pairs[order], prepend=-1) > 0]
+    # A verdict that names nothing is only taken to be on the thing itself if the whole text leans that way.
+    best = best[(topics[best] != _OVERALL) | (sides * polarity > 0)[best]]
+    columns = (rows, sides, topics, terms, starts, ends, wordings, merits)
+    return np.asarray(np.rec.fromarrays([each[best] for each in columns], [(name, np.int32) for name in _FIELDS]))

@@ -1,20 +1,20 @@
 """A report as one HTML page without scripts, and the sentences that the workbook shares with it."""
 
-import functools
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from phrasewise.report.masking import masked
 from phrasewise.report.summary import Summary
+from phrasewise_core.explain.pages import load_template
 from phrasewise_core.io.console import printable
-from phrasewise_core.text.labels import FIVE
+from phrasewise_core.text import labels
 
 # With every list and every text cut to a length, the page's size has a bound whatever the file holds.
-_GROUPS, _PERIODS, _LEAST_SURE = 40, 60, 10
+_GROUPS, _PERIODS, _LEAST_SURE, _QUOTES, _CHARTS, _CHANGES = 40, 60, 10, 6, 6, 30
 _SPACES = re.compile(r"\s+")
+_REASONS = {"blank": "blank", "no_answer": "with no answer", "not_english": "not in English", "too_long": "too long"}
 
 
 def shortened(text: str, most: int) -> str:
@@ -24,14 +24,20 @@ def shortened(text: str, most: int) -> str:
 
 
 def excerpt(quote: Mapping[str, Any], most: int) -> tuple[str, str, str]:
-    """What stands before a quote's marked phrase, the phrase, and what follows, in about `most` characters."""
+    """What stands before a quote's marked phrase, the phrase, and what follows, in about `most` characters.
+
+    The room is shared so that the topic's word stays in view.
+    """
     text, start, end = quote["text"], quote["start"], quote["end"]
     before, after = _SPACES.sub(" ", text[:start]), _SPACES.sub(" ", text[end:])
     phrase = shortened(text[start:end], most // 2)
-    room = max((most - len(phrase)) // 2, most - len(phrase) - len(after))
+    room = most - len(phrase)
+    word = quote["word"]
+    needed = 0 if word in (phrase + after[: room // 2]).lower() else len(before) - before.lower().rfind(word) + 12
+    room = max(room // 2, room - len(after), needed * (needed < room))
     if len(before) > room:
         before = "…" + before[-room:].split(" ", 1)[-1]
-    room = most - len(phrase) - len(before)
+    room = max(most - len(phrase) - len(before), 0)
     return before, phrase, after if len(after) <= room else after[:room].rsplit(" ", 1)[0] + "…"
 
 
@@ -39,13 +45,28 @@ def _listed(words: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
+def _rows(count: int) -> str:
+    return f"{count:,} row{'s' * (count != 1)}"
+
+
 def headline(summary: Summary) -> str:
     """The report in a sentence or two."""
-    count = len(summary.rows)
-    name, [share] = summary.leading_share(np.zeros(count, int), 1)
+    count = int(summary.scored.sum())
+    name, [share] = summary.leading_share(summary.scored - 1, 1)
     said = f"{share['estimate']:.0%} of {count:,} text{'s' * (count > 1)} are {shortened(name, 60)}."
-    topics = [f"“{topic['topic']}”" for topic in summary.overall["complaints"][:3]]
+    topics = [f"“{topic}”" for topic, _ in summary.topics.commonest(-1, 3)]
     return f"{said} Complaints are most often about {_listed(topics)}." if topics else said
+
+
+def left_out(summary: Summary) -> str:
+    """Counts the unscored and the repeated rows, if there are any."""
+    said = []
+    if summary.unscored:
+        reasons = _listed([f"{count:,} {_REASONS[reason]}" for reason, count in summary.unscored.most_common()])
+        said.append(f"Unscored, and outside all figures: {_rows(summary.unscored.total())} ({reasons}).")
+    if duplicates := summary.duplicates:
+        said.append(f"Duplicates, which repeat an earlier text and are counted: {_rows(duplicates)}.")
+    return " ".join(said)
 
 
 def whose_shares(summary: Summary) -> str:
@@ -73,56 +94,64 @@ def difference(entry: Mapping[str, Any]) -> tuple[str, str]:
     return f"{lead} {entry['name']}", f"{_percent(entry['share'])} of rows, {_percent(entry['elsewhere'])} elsewhere"
 
 
+def change(entry: Mapping[str, Any]) -> tuple[str, str]:
+    """One thing that rose or fell: what did, and its figures."""
+    what = {"label": "The {} share", "complaint": "Complaints about “{}”", "praise": "Praise for “{}”"}[entry["kind"]]
+    figures = f"from {_percent(entry['before'])} to {_percent(entry['after'])} of rows, since {entry['period']}"
+    return f"{what.format(entry['name'])} {'rose' if entry['after'] > entry['before'] else 'fell'}", figures
+
+
+def _direction(entry: Mapping[str, Any]) -> int:
+    """-1 for a change for the worse, 1 for the better, and 0 for a class without a side."""
+    side = {"complaint": -1, "praise": 1}.get(entry["kind"]) or labels.sign(entry["name"])
+    return side if entry["after"] > entry["before"] else -side
+
+
 def _percent(share: float) -> str:
-    return f"{share:.1%}" if 0 < share < 0.02 else f"{share:.0%}"
+    return f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"
 
 
-def _shown(text: str, most: int = 60) -> str:
-    return printable(shortened(text, most))
-
-
-@functools.cache
-def _template() -> Any:
-    import jinja2
-
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    environment.filters |= {
-        "percent": _percent,
-        "range": lambda share: f"{100 * share['low']:.0f}–{share['high']:.0%}",
-        "extent": "{:.1%}".format,
-        "number": "{:,}".format,
-        "shown": _shown,
-        "excerpt": lambda quote: [printable(piece) for piece in excerpt(quote, 220)],
-        "difference": difference,
-    }
-    return environment.get_template("page.html")
+_FILTERS = {
+    "percent": _percent,
+    "range": lambda share: f"{100 * share['low']:.0f}–{share['high']:.0%}",
+    "extent": "{:.1%}".format,
+    "number": "{:,}".format,
+    "rows": _rows,
+    "shown": lambda text, most=60: printable(shortened(masked(text), most)),
+    "excerpt": lambda quote: [printable(piece) for piece in excerpt(quote | {"text": masked(quote["text"])}, 220)],
+    "difference": difference,
+    "change": change,
+    "direction": _direction,
+    # Which of so many periods an axis names: the first, the last and two between.
+    "ticks": lambda count: sorted({round(step * (count - 1) / 3) for step in range(4)}),
+}
 
 
 def render(summary: Summary, whole: bool) -> str:
     """The page or, without `whole`, the fragment that a notebook shows."""
-    periods, leading = list(summary.over_time()), ""
+    periods, leading = list(summary.over_time(quotes=0)), ""
     trend: list[dict[str, float]] = []
     if summary.periods:
         leading, trend = summary.leading_share(summary.periods.numbers, len(periods))
+    # The classes' shares mirror each other, so only the first class that changed gets a chart.
+    classes = [each for name in summary.classes for each in summary.changes if each[0]["name"] == name]
+    charts = [each for each in summary.changes if each[0]["kind"] != "label" or each is classes[0]][:_CHARTS]
     # Users' own classes are styled by number, so that their words never reach an attribute.
     tones = {
-        name: f"t{FIVE.index(name)}" if name in FIVE else f"own{number % 4}"
+        name: f"t{labels.FIVE.index(name)}" if name in labels.FIVE else f"own{number % 4}"
         for number, name in enumerate(summary.classes)
     }
-    return _template().render(
+    return load_template(Path(__file__).with_name("page.html"), **_FILTERS).render(
         whole=whole,
         summary=summary,
-        overall=summary.overall,
+        total=summary.whole(_QUOTES),
         headline=headline(summary),
+        left_out=left_out(summary),
         whose=whose_shares(summary),
         tones=tones,
-        groups=list(summary.groups(_GROUPS)),
+        charts=charts,
+        other_changes=[each[0] for each in summary.changes[:_CHANGES] if each not in charts],
+        groups=list(summary.groups(_GROUPS, quotes=0)),
         periods=periods[-_PERIODS:],
         trend=trend[-_PERIODS:],
         earlier=max(0, len(periods) - _PERIODS),

@@ -8,8 +8,11 @@ from phrasewise.report.summary import Summary
 
 
 def _without_groups(summary: Summary) -> dict[str, Any]:
-    return summary.overall | {
-        "blank": summary.blank,
+    return summary.whole() | {
+        "changes": [change for change, _ in summary.changes],
+        "unscored": dict(summary.unscored),
+        "blank": summary.unscored["blank"],
+        "duplicates": summary.duplicates,
         "basis": summary.basis,
         "period": summary.periods and summary.periods.unit,
         "periods": {name: part for name, part in summary.over_time() if part["count"]},

@@ -4,118 +4,104 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from phrasewise.report.summary import SIDES, Summary
+from phrasewise.report import labelling
+from phrasewise.report.summary import Summary
+from phrasewise.report.topics.ranking import SIDES
 from phrasewise.report.writers import page, seals
-from phrasewise_core.explain import workbooks
-from phrasewise_core.explain.output import write_delimited
-from phrasewise_core.explain.workbooks import MAX_CELL_CHARACTERS
+from phrasewise_core.explain import output
+from phrasewise_core.explain.workbooks import MAX_CELL_CHARACTERS, Formatted, write_workbook
 from phrasewise_core.io.files import PathLike, atomic_path
 
-Rows = Iterator[Sequence[Any]]
+Cells = Iterator[Sequence[Any]]
 
 _QUOTE_CHARACTERS = 500
 _BOUNDS = ("estimate", "low", "high")
 
 
-def _overview(summary: Summary) -> Rows:
+def _share(value: float) -> Formatted:
+    return Formatted(round(value, 4), "0.0%")
+
+
+def _rating(part: Mapping[str, Any]) -> list[Formatted]:
+    """A cell if the report has ratings."""
+    return [Formatted(part["rating"], "0.00")] if "rating" in part else []
+
+
+def _overview(summary: Summary, total: Mapping[str, Any]) -> Cells:
     yield "label", "rows by the model", "share", "low (95%)", "high (95%)"
-    for name, share in summary.overall["shares"].items():
-        yield name, summary.overall["labels"][name], *(round(share[bound], 4) for bound in _BOUNDS)
-    yield "all", summary.overall["count"]
+    for name, share in total["shares"].items():
+        yield name, total["labels"][name], *(_share(share[bound]) for bound in _BOUNDS)
+    yield "all", total["count"]
     yield ()
-    yield (page.headline(summary),)
-    yield (page.whose_shares(summary),)
+    yield from ((f"{sign} on the thing as a whole", count) for sign, count in total["overall"].items())
+    yield from (("mean rating", cell) for cell in _rating(total))
+    yield ()
+    yield from ((said,) for said in (page.headline(summary), page.left_out(summary), page.whose_shares(summary)))
 
 
-def _topics(topics: Sequence[dict[str, Any]], rows: int) -> Rows:
-    yield (
-        "topic",
-        "rows",
-        "share of all rows",
-        "typical phrases",
-        *(f"{c} {n}" for n in "123" for c in ("quote", "row")),
-    )
-    for topic in topics:
+def _changes(summary: Summary) -> Cells:
+    yield "what changed", "since", "share before", "share since"
+    for change, _ in summary.changes:
+        yield page.change(change)[0], change["period"], _share(change["before"]), _share(change["after"])
+
+
+def _topics(total: Mapping[str, Any], side: str) -> Cells:
+    ratings = ["mean rating", "mean rating of all rows"] * ("rating" in total)
+    examples = (f"{column} {number}" for number in "123" for column in ("quote", "row"))
+    yield "topic", "rows", "share of all rows", *ratings, "also", "typical phrases", *examples
+    for topic in total[side]:
         quotes = [("".join(page.excerpt(quote, _QUOTE_CHARACTERS)), quote["row"]) for quote in topic["examples"]]
-        phrases = "; ".join(page.shortened(phrase, _QUOTE_CHARACTERS) for phrase in topic["phrases"])
-        yield topic["topic"], topic["count"], round(topic["count"] / rows, 4), phrases, *sum(quotes, ())
+        words = (page.shortened("; ".join(topic[key]), _QUOTE_CHARACTERS) for key in ("also", "phrases"))
+        figures = topic["count"], _share(topic["count"] / total["count"]), *_rating(topic), *_rating(total)
+        yield topic["topic"], *figures, *words, *itertools.chain(*quotes)
 
 
-def _parts(title: str, parts: Iterable[tuple[str, dict[str, Any]]], summary: Summary, apart: bool) -> Rows:
+def _parts(title: str, parts: Iterable[tuple[str, dict[str, Any]]], summary: Summary, apart: bool) -> Cells:
     """A row for each group or period."""
     shares = [f"{name} {bound}" for name in summary.classes for bound in ("share", "low", "high")]
     counts = [f"{name} rows by the model" for name in summary.classes]
-    yield title, "rows", *shares, *["what sets it apart"] * apart, *SIDES, *counts, "labelled at random"
+    rated = ["mean rating"] * (summary.ratings is not None)
+    yield title, "rows", *shares, *["what sets it apart"] * apart, *SIDES, *counts, "labelled at random", *rated
     for name, part in parts:
         if part["count"]:
             yield (
                 page.shortened(name, _QUOTE_CHARACTERS) or "(blank)",
                 part["count"],
-                *(round(share[bound], 4) for share in part["shares"].values() for bound in _BOUNDS),
+                *(_share(share[bound]) for share in part["shares"].values() for bound in _BOUNDS),
                 *["; ".join(": ".join(page.difference(each)) for each in part.get("apart", ()))] * apart,
                 *("; ".join(f"{topic['topic']} ({topic['count']})" for topic in part[side]) for side in SIDES),
                 *part["labels"].values(),
                 part["sampled"],
+                *_rating(part),
             )
 
 
-def _to_label(summary: Summary) -> Rows:
-    """A text too long for a workbook's cell is left out, since a shortened one could not be matched again."""
+def _to_label(summary: Summary) -> Cells:
+    """A text too long for a spreadsheet's cell is left out, since a shortened one could not be matched again."""
     return (row for row in summary.to_label() if len(row[1].encode("utf-16-le", "replace")) < MAX_CELL_CHARACTERS)
 
 
-def _fill(sheet: Any, rows: Rows, place: str) -> None:
-    """Writes rows under a bold header, in columns as wide as their first cells. A fraction shows as a percentage."""
-    from openpyxl.cell import WriteOnlyCell
-    from openpyxl.styles import Font
-    from openpyxl.utils import get_column_letter
-
-    def styled(value: Any, **style: Any) -> Any:
-        cell = value if hasattr(value, "font") else WriteOnlyCell(sheet, value)
-        for name, setting in style.items():
-            setattr(cell, name, setting)
-        return cell
-
-    def stored(value: Any) -> Any:
-        if isinstance(value, float):
-            return styled(value, number_format="0.0%")
-        return workbooks.stored(sheet, value)
-
-    header, *first = itertools.islice(rows, 50)
-    for number, column in enumerate(itertools.zip_longest(header, *(row for row in first if len(row) > 1)), 1):
-        sheet.column_dimensions[get_column_letter(number)].width = 3 + min(80, max(len(str(cell)) for cell in column))
-    sheet.freeze_panes = "A2"
-    sheet.append([styled(stored(name), font=Font(bold=True)) for name in header])
-    for row in itertools.chain(first, rows):
-        sheet.append([stored(value) for value in row])
-
-
-def _write(path: PathLike, sheets: Mapping[str, Rows]) -> None:
-    import openpyxl
-
-    book = openpyxl.Workbook(write_only=True)
-    for title, rows in sheets.items():
-        _fill(sheet := book.create_sheet(title), rows, f"{path}, sheet {title}")
-        sheet.close()
+def _write(path: PathLike, sheets: Mapping[str, Cells]) -> None:
     with atomic_path(path) as scratch:
-        book.save(scratch)
+        write_workbook(scratch, sheets)
         seals.seal_workbook(scratch)
 
 
-def write_report(path: PathLike, summary: Summary) -> None:
-    """Writes a sheet for each part of the report."""
-    sheets = {"Summary": _overview(summary)}
-    sheets |= {side.capitalize(): _topics(summary.overall[side], summary.overall["count"]) for side in SIDES}
+def write_report(path: PathLike, summary: Summary, rows: output.Results) -> None:
+    """Writes a sheet for each part of the report, one of the `rows` with their topics, and one of rows to label."""
+    total = summary.whole()
+    sheets = {"Summary": _overview(summary, total)} | ({"Changes": _changes(summary)} if summary.periods else {})
+    sheets |= {side.capitalize(): _topics(total, side) for side in SIDES}
     if summary.group_by is not None:
-        sheets["Groups"] = _parts(summary.group_by, summary.groups(), summary, apart=True)
+        sheets["Groups"] = _parts(summary.group_by, summary.groups(quotes=0), summary, apart=True)
     if summary.periods:
-        sheets["Over time"] = _parts(summary.periods.unit, summary.over_time(), summary, apart=False)
-    _write(path, sheets | {"To label": _to_label(summary)})
+        sheets["Over time"] = _parts(summary.periods.unit, summary.over_time(quotes=0), summary, apart=False)
+    _write(path, sheets | {"Rows": output.sheet(rows), labelling.SHEET: _to_label(summary)})
 
 
 def write_to_label(path: PathLike, chosen: str, summary: Summary) -> None:
     """Writes the rows to label as csv, tsv or xlsx."""
     if chosen == "xlsx":
-        _write(path, {"To label": _to_label(summary)})
+        _write(path, {labelling.SHEET: _to_label(summary)})
     else:
-        write_delimited(path, seals.sealed_rows(_to_label(summary)), chosen, for_spreadsheet=True)
+        output.write_delimited(path, seals.sealed_rows(_to_label(summary)), chosen, for_spreadsheet=True)

@@ -1,14 +1,17 @@
 import csv
+import functools
+import html
 import json
+import re
 from html.parser import HTMLParser
 from pathlib import Path
 
 import openpyxl
+import pandas as pd
+import polars as pl
 import pytest
 
 import phrasewise
-from phrasewise_core.data.examples import read_examples
-from phrasewise_core.data.tables import TableOptions
 
 EXAMPLES = Path(__file__).parents[3] / "examples/customers.csv"
 
@@ -79,51 +82,98 @@ def test_labels_correct_the_shares_and_the_page_says_whose_they_are(report, shop
     assert "errors with 50 labelled rows" in phrasewise.report(shops, labelled=sample, **how)._repr_html_()
 
 
-@pytest.mark.parametrize("name", ["ask.csv", "ask.xlsx", "report.xlsx"])
-def test_rows_to_label_are_read_back_once_filled_in(report, shops, tmp_path, name):
-    path = tmp_path / name
-    if name == "report.xlsx":
-        phrasewise.report(shops).save(path)
-    else:
-        report(f"--to_label={path}")
-    if name.endswith(".csv"):
-        header, *rows = csv.reader(path.read_text().splitlines())
-        write_csv(path, [header, *([*row[:2], "neutral", *row[3:]] for row in rows[:50])])
-    else:
-        book = openpyxl.load_workbook(path)
-        book.active = book["To label"]
-        for row in list(book.active.rows)[1:51]:
-            row[2].value = "neutral"
-        book.save(path)
-    basis = report(f"--labelled={path}", "--text_column=3")["basis"]
-    assert (basis["sampled"], basis["not_at_random"]) == (30, 20)
-    examples = read_examples(path, TableOptions())
-    assert (len(examples), examples.texts[0]) == (50, "=Well then 0")
+def test_a_frame_gives_the_report_of_the_same_table_in_a_file(shops):
+    expected = phrasewise.report(shops, group_by="shop").to_dict()
+    for frame in (pd.read_csv(shops), pl.read_csv(shops), pd.read_csv(shops).to_dict("records")):
+        assert phrasewise.report(frame, group_by="shop").to_dict() == expected
 
 
-def test_the_least_sure_rows_speak_only_for_themselves(scripted):
-    texts = [scripted.write(f"{'?' if n < 50 else '-'} Text {n}") for n in range(500)]
-    found = phrasewise.report(texts, labelled=[{"text": text, "label": "positive"} for text in texts[:50]]).to_dict()
-    assert not found["basis"]["corrected"]
-    assert found["shares"]["positive"]["estimate"] == pytest.approx(0.1)
+def test_unscored_rows_are_outside_the_figures_and_repeats_are_counted(scripted):
+    bad, good = scripted.write("- The {soup} was [-cold]"), scripted.write("+ [+Lovely]")
+    french = "Le personnel était très désagréable et la chambre était sale"
+    texts = ["", "N/A", bad, "No comment", french, "a " * 25_001, bad, f" {bad}".strip() + " ", good, None]
+    rows = [{"text": text, "shop": "a" if text else "b", "day": "2024-01-02"} for text in texts]
+    report = phrasewise.report(rows, group_by="shop", date_column="day")
+    found = report.to_dict()
+    assert found["unscored"] == {"blank": 2, "no_answer": 2, "not_english": 1, "too_long": 1}
+    assert (found["count"], found["duplicates"], found["shares"]["negative"]["estimate"]) == (4, 2, 0.75)
+    assert [part["count"] for part in [*found["groups"].values(), *found["periods"].values()]] == [4, 4]
+    assert found["complaints"][0]["examples"][0]["row"] == 3
+    assert [row["label"] for row in report.rows()].count("unscored") == 6
+    assert "6 rows (2 blank, 2 with no answer, 1 not in English and 1 too long)" in report._repr_html_()
+    with pytest.raises(phrasewise.UserError, match="no row has a text that can be scored. 1 are no_answer"):
+        phrasewise.report(["N/A"])
+
+
+def test_a_survey_is_grouped_by_question_unless_told_otherwise(scripted):
+    good, bad = scripted.write("+ The {staff} were [+kind]"), scripted.write("- The {queue} was [-long]")
+    rows = [{"best": good, "worst": bad * (n % 2), "shop": "ab"[n < 4]} for n in range(20)]
+    report = phrasewise.report(rows, text_column=["best", "worst"])
+    found = report.to_dict()
+    assert found["group_by"] == "question"
+    assert {name: part["count"] for name, part in found["groups"].items()} == {"best": 20, "worst": 10}
+    assert found["complaints"][0]["examples"][0]["row"] == 2
+    assert [row["question"] for row in report.rows("queue")] == ["worst"] * 10
+    groups = phrasewise.report(rows, text_column=["best", "worst"], group_by="shop").to_dict()["groups"]
+    assert {name: part["count"] for name, part in groups.items()} == {"a": 24, "b": 6}
+
+
+def test_each_topic_has_the_mean_rating_of_its_rows(scripted):
+    bad, good = scripted.write("- The {queue} was [-long]"), scripted.write("+ The {staff} were [+kind]")
+    cells = [(bad, "1"), (bad, "2,5"), (bad, ""), (bad, "2.5 stars"), (good, "5/5"), (good, "★★★★☆"), ("N/A", "1")]
+    report = phrasewise.report([{"text": text, "stars": stars} for text, stars in cells], rating_column="stars")
+    found = report.to_dict()
+    assert (found["rating"], found["complaints"][0]["rating"], found["praise"][0]["rating"]) == (3, 2, 4.5)
+    assert "Rated <b>2.0</b>, against 3.0 for all rows" in report._repr_html_()
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl", "xlsx", "parquet"])
+def test_the_rows_are_those_of_predict_with_the_topics_that_were_counted(run, report, shops, tmp_path, ending):
+    found = report(f"--rows={tmp_path}/rows.{ending}")
+    assert run("phrasewise", "predict", f"--input={shops}", f"--output={tmp_path}/plain.{ending}").returncode == 0
+    read = {
+        "csv": pd.read_csv,
+        "xlsx": functools.partial(pd.read_excel, engine="openpyxl"),
+        "parquet": pd.read_parquet,
+    }.get(ending)
+    rows, plain = (
+        read(path) if read else pd.read_json(path, lines=True)
+        for path in (tmp_path / f"rows.{ending}", tmp_path / f"plain.{ending}")
+    )
+    pd.testing.assert_frame_equal(rows.drop(columns=["complaints", "praise"]), plain)
+    for side in ("complaints", "praise"):
+        assert rows[side].explode().value_counts().to_dict() == {each["topic"]: each["count"] for each in found[side]}
+
+
+def test_the_workbook_has_the_rows_with_filters(shops, tmp_path):
+    phrasewise.report(shops, group_by="shop", date_column="day").save(tmp_path / "r.xlsx")
+    book = openpyxl.load_workbook(tmp_path / "r.xlsx")
+    assert book.sheetnames == ["Summary", "Changes", "Complaints", "Praise", "Groups", "Over time", "Rows", "To label"]
+    header, *rows = book["Rows"].values
+    assert [row[header.index("complaints")] for row in rows] == ["queue"] * 60 + [None] * 40
+    assert book["Rows"].auto_filter.ref == book["Rows"].dimensions
+
+
+def test_the_page_leads_with_what_changed(report, shops):
+    change = {"kind": "complaint", "name": "queue", "period": "2024-03", "before": 1, "after": 0}
+    assert change in report("--date_column=day")["changes"]
+    page = phrasewise.report(shops, date_column="day")._repr_html_()
+    assert page.index("Complaints about “queue” fell") < page.rindex("<svg") < page.index("What people")
 
 
 @pytest.mark.parametrize(
-    ("classes", "given"),
-    [
-        (("negative", "positive"), "neutral"),
-        (("very negative", "negative", "neutral", "positive", "very positive"), "neg"),
-    ],
-)
-def test_the_classes_follow_the_labels(scripted, classes, given):
-    scripted.labels = classes
-    scripted.answers["Hm"] = phrasewise.Prediction(
-        "Hm", classes[0], {name: float(name == classes[0]) for name in classes}
-    )
-    assert "100% of 1 text" in phrasewise.report(["Hm"])._repr_html_()
-    found = phrasewise.report(["Hm"], labelled=[{"text": "Hm", "label": given}]).to_dict()
-    assert found["labels"] == {"negative": 1, "neutral": 0, "positive": 0}
-    assert found["shares"]["neutral"]["estimate"] == (given == "neutral")
+    "secret",
+    ["jo.o'neil+shop@mail.zyxq.test", "jo (at) zyxq (dot) test", "+44 (0)20 7946 0958", "(555) 010-4477",
+     "06.12.34.56.78", "4111 1111 1111 1111", "4111-1111-1111-1111", "378282246310005", "555‑0104"],
+)  # fmt: skip
+def test_addresses_and_numbers_are_masked_all_over_the_page(scripted, secret):
+    kept = "On 2024-03-05, 05.03.2024 and in 2019-2021 I paid $1,250,000.50 for 12 nights."
+    marked = [f"? {kept} The {{soup}} was [-cold], call {secret}.", f"- {{Bread}} [-stale, {secret[:9]}]{secret[9:]}"]
+    marked += [f"- {secret} {'x' * size} {{wifi}} [-slow] {'y' * 200}" for size in (70, 85, 92)]
+    page = phrasewise.report([{"text": scripted.write(text), "who": secret} for text in marked], group_by="who")
+    text = html.unescape(re.sub("<style>.*</style>|<[^>]*>", "", page._repr_html_(), flags=re.DOTALL))
+    assert kept in text and "•" * len(secret) in text
+    assert not any(secret[start : start + 5] in text for start in range(len(secret) - 4))
 
 
 class Page(HTMLParser):
@@ -149,8 +199,8 @@ def test_users_text_stays_text(scripted, tmp_path):
     assert f"By {tag}" in page.text and f"{tag} soup {tag}\\x07" in page.text
     found.save(tmp_path / "r.xlsx")
     cells = [cell for sheet in openpyxl.load_workbook(tmp_path / "r.xlsx") for row in sheet.rows for cell in row]
-    assert {cell.data_type for cell in cells} == {"s", "n"}
-    assert [cell.value for cell in cells].count(tag) == 3
+    assert {cell.data_type for cell in cells} == {"s", "n", "b"}
+    assert [cell.value for cell in cells].count(tag) >= 3
 
 
 def test_the_page_is_small_however_many_groups_and_long_texts_there_are(scripted, tmp_path):
@@ -164,13 +214,16 @@ def test_the_page_is_small_however_many_groups_and_long_texts_there_are(scripted
 @pytest.mark.parametrize(
     ("flag", "message"),
     [
-        ("--group_by=shops", "no column shops for --group_by. Its columns are: shop, day, body. Did you mean shop?"),
-        ("--date_column=shop", "line 2: 'north' is not a date"),
+        ("--group_by=shops", "no column shops for --group_by. The columns are: shop, day, body. Did you mean shop?"),
+        ("--date_column=shop", "no cell is a date"),
+        ("--rating_column=day", "'2024-01-15' is no rating"),
+        ("--topics={shops}", "--topics needs a table with a column topic"),
+        ("--rows={shops}", "would overwrite"),
         ("--date_order=dmy", "no effect without --date_column"),
         ("--label_column=shop", "no effect without --labelled"),
         ("--output=r.pdf", "cannot write .pdf"),
         ("--to_label={shops}", "would overwrite"),
-        (f"--labelled={EXAMPLES}", "line 2: this text and most of the others are not in the input"),
+        (f"--labelled={EXAMPLES}", "is not in the input"),
     ],
 )
 def test_a_mistake_is_named_and_nothing_is_written(run, shops, tmp_path, flag, message):

@@ -1,94 +1,118 @@
+import pandas as pd
 import pytest
 
 import phrasewise
 
 
 @pytest.fixture
-def topics(scripted):
-    def find(*marked, side="complaints"):
-        found = phrasewise.report([scripted.write(text) for text in marked]).to_dict()
-        return {topic["topic"]: topic["count"] for topic in found[side]}
+def report(scripted):
+    return lambda *marked, **how: phrasewise.report([scripted.write(text) for text in marked], **how).to_dict()
+
+
+@pytest.fixture
+def topics(report):
+    def find(*marked, side="complaints", **how):
+        return {topic["topic"]: topic["count"] for topic in report(*marked, **how)[side]}
 
     return find
 
 
+def faults(*words):
+    return [f"- The {{{word}}} was [-awful]" for word in words]
+
+
 def test_spellings_and_inflections_are_one_topic_counted_by_rows(topics):
-    words = ["battery", "battery", "Battery", "batteries", "battery's", "baterry", "#battery", "BATTERY"]
-    rows = [f"- {number}: the {{{word}}} is [-awful]" for number, word in enumerate(words)]
-    assert topics(*rows, "- The {battery} is [-bad], the {battery} is [-poor]") == {"battery": 9}
+    words = ["battery", "battery", "Battery", "batteries", "battery's", "baterry", "#battery", "battery life"]
+    assert topics(*faults(*words), "- The {battery} is [-bad], the {battery} is [-poor]") == {"battery": 9}
 
 
 @pytest.mark.parametrize(
-    "words", [("colour", "color"), ("wifi", "wi-fi"), ("website", "web site"), ("dvd", "DVDs"), ("login", "log in")]
-)
-def test_two_ways_to_write_a_word_are_merged(topics, words):
-    assert topics(*(f"- {n} The {{{words[n // 2]}}} is [-awful]" for n in range(3))) == {words[0]: 3}
+    ("usual", "other"),
+    [("colour", "color"), ("wifi", "wi-fi"), ("website", "web site"), ("toilets", "bathrooms"),
+     ("wifi", "internet"), ("bugs", "glitches"), ("screen", "display"), ("staff", "employees")],
+)  # fmt: skip
+def test_synonyms_gather_under_the_commonest_word(report, usual, other):
+    first, *others = report(*faults(*[usual] * 5, *[other] * 3, *["soup"] * 4, *["parking"] * 4))["complaints"]
+    assert (first["topic"], first["count"], first["also"]) == (usual, 8, [other])
+    assert [topic["count"] for topic in others] == [4, 4]
 
 
-def test_a_compound_stays_whole_and_takes_in_its_short_form(topics):
-    assert topics(
-        "- Your {customer service} is [-awful]",
-        "- The customer {service} was [-rude]",
-        "- [-Terrible] customer service",
-        "- The {service} is [-poor]",
-        "- My {battery life} is [-poor]",
-        "- The {battery life} is [-bad]",
-        "- This {battery} is [-bad]",
-    ) == {"customer service": 4, "battery life": 3}
+def test_a_topic_is_never_a_mark_a_pronoun_a_name_a_time_or_a_vague_word(topics):
+    targets = ["?", "it", "you guys", "@AcmeHelp", "Zorvex", "today", "3 hours", "http://a.example/soup", "😡", "lack"]
+    assert topics(*faults(*targets, "thing", "experience"), "- [-Lost] again") == {}
 
 
-def test_a_topic_is_never_a_mark_a_pronoun_a_handle_a_time_or_an_opinion(topics):
-    targets = ["?", "it", "you guys", "@AcmeHelp", "Acme", "today", "3 hours", "worst", "http://a.example/soup", "😡"]
-    assert topics(*(f"- @AcmeHelp so {{{target}}} is [-the worst]!" for target in targets)) == {}
+def test_a_word_that_the_table_lacks_is_a_topic_of_its_own(topics):
+    assert topics(*faults("zorvex", "zorvex", "quillop")) == {"zorvex": 2, "quillop": 1}
 
 
-def test_without_a_target_the_text_supplies_the_topic(topics):
-    assert topics(
-        "- The soup was fine but the bread was [-stale]",
-        "- [-No refund] yet",
-        "- @Acme 2 hours on hold. [-Ridiculous].",
-        "- Still on hold",
-    ) == {"hold": 2, "bread": 1, "refund": 1}
+@pytest.mark.parametrize("thing", ["app", "lounge", "hotel", "kettle"])
+def test_the_thing_itself_is_no_topic(report, thing):
+    rows = [f"- This {{{thing}}} is [-awful]"] * 4 + faults(
+        *[thing] * 6, "price", "price", "it", f"{thing} staff", "staff"
+    )
+    found = report(*rows, f"+ [+Love] this {thing}", "+ [+Great]")
+    assert found["overall"] == {"negative": 11, "positive": 2}
+    assert {topic["topic"]: topic["count"] for topic in found["complaints"]} == {"price": 2, "staff": 2}
 
 
-def test_an_event_is_a_topic_and_is_named_for_what_it_happens_to(topics):
-    assert topics(
-        "- My {order} was [-cancelled]",
-        "- You [-canceled] my order",
-        "- [-Cancelled] again!",
-        "- My {order} is [-wrong]",
-        "- The {order} was [-a mess]",
-        "- [-Delayed] for 3 hours",
-        "- Another [-delay], thanks",
-    ) == {"order": 4, "order cancelled": 3, "delayed": 2}
+def test_a_complaint_without_a_target_finds_its_topic(topics):
+    rows = [
+        "- [-Too expensive]",
+        "- This {app} is [-overpriced]",
+        "- The {soup} is [-pricey]",
+        *faults("price", "price"),
+    ]
+    rows += ["- [-Keeps crashing]", "- This {app} [-keeps crashing]", "- {It} [-crashes]", "- [-No refund] yet"]
+    assert topics(*rows) == {"price": 5, "crashing": 3, "soup": 1, "refund": 1}
 
 
-def test_a_thing_of_which_one_thing_is_said_is_listed_once(topics):
-    assert topics(*(f"- My {{parcel}} was [-lost] {n}" for n in range(4))) == {"parcel lost": 4}
+def test_without_targets_the_clause_supplies_them(topics):
+    rows = ["- The soup was fine but the bread was [-stale]", "- The wifi is fine. [-Awful]", "- [-Rude] waiter"]
+    assert topics(*rows) == {"bread": 1, "waiter": 1}
 
 
-def test_sarcasm_is_no_praise_but_a_weighed_verdict_is(topics):
-    rows = ["- The {update} is just [+great], thanks", "- The {soup} was [+tasty] but the {bread} was [-stale]"]
-    assert topics(*rows, side="praise") == {"soup": 1}
-    assert topics(*rows) == {"update": 1, "bread": 1}
+def test_a_phrase_counts_for_each_target_and_a_row_on_one_side_of_a_topic(topics):
+    rows = ["- The {towels} and the {pool} were [-awful]", "0 {Pool} [+great], {pool} [+nice], {pool} [-bad]"]
+    assert topics(*rows) == {"towels": 1, "pool": 1}
+    assert topics(*rows, side="praise") == {"pool": 1}
 
 
 def test_quotes_mark_their_phrase_and_give_their_row(scripted):
-    texts = ["", *map(scripted.write, ["- 😀 The {soup} was [-cold]", "- {Soup} [-cold] too", "- {Soup}: [-bland]"])]
+    marked = ["- 😀 The {soup} was [-cold]", "- {Soup} [-cold] too", "- {Soup}: [-bland]", "+ Fine, {soup} [-odd]"]
+    texts = ["", *map(scripted.write, marked)]
     [soup] = phrasewise.report(texts).to_dict()["complaints"]
-    assert soup["phrases"] == ["cold", "bland"]
+    assert (soup["count"], soup["phrases"]) == (4, ["cold", "bland"])
     quoted = {(each["row"], each["text"], each["text"][each["start"] : each["end"]]) for each in soup["examples"]}
     assert quoted == {(2, texts[1], "cold"), (3, texts[2], "cold"), (4, texts[3], "bland")}
 
 
-def test_a_pleased_text_complains_only_of_what_it_names(topics):
-    assert topics("+ [+Great] [-prices] here", "+ The {soup} was [+superb], the {bread} a bit [-dry]") == {"bread": 1}
+NAMED = {"Food & Drink": "meal; coffee", "Our people": ["staff", "waiter"], "Zorvex": "", "Parking": ""}
+ROWS = [*faults("breakfast", "tea", "waitress", "employees", "Zorvex", "wifi"), "- [-Awful] {room} and no parking"]
+COUNTS = {"Food & Drink": 2, "Our people": 2, "Zorvex": 1, "Parking": 1, "wifi": 1, "room": 1}
 
 
-def test_an_event_stands_alone_if_its_thing_is_no_complaint_itself(topics):
-    rows = [f"- The {{cook}} is [-rude]. My oven exploded {n}" for n in range(3)]
-    assert topics(*rows, *(f"- It [-exploded] {n}" for n in range(3))) == {"exploded": 6, "cook": 3}
+def test_a_named_topic_gathers_what_means_it_and_the_others_stay(topics):
+    assert topics(*ROWS, topics=NAMED) == COUNTS
+    frame = pd.DataFrame({"topic": list(NAMED), "words": ["meal; coffee", "staff;waiter", None, None]})
+    assert topics(*ROWS, topics=frame) == COUNTS
 
 
-def test_an_event_that_only_comes_with_another_is_not_listed_beside_it(topics):
-    assert topics(*(f"- I [-slipped and fell] {n}" for n in range(5)), "- I [-slipped]") == {"slipped": 6}
+@pytest.mark.parametrize(
+    "content",
+    [
+        "topic,words\nFood & Drink,meal;coffee\nOur people,staff;waiter\nZorvex,\nParking\n",
+        '\ufeffWords;Topic\r\n"meal; coffee";Food & Drink\r\n\r\n"staff, waiter"; Our people\r\n;Zorvex\r\n;Parking',
+        "Topics\n\ntopic\twords\nFood & Drink\tmeal\nfood & drink\tcoffee\nOur people\tstaff;waiter\nZorvex\nParking",
+    ],
+)
+def test_a_file_of_topics_is_read_as_people_type_it(topics, tmp_path, content):
+    (tmp_path / "topics.csv").write_text(content, "utf-8")
+    assert topics(*ROWS, topics=tmp_path / "topics.csv") == COUNTS
+
+
+def test_names_alone_serve_and_are_listed_however_rare(topics, tmp_path):
+    (tmp_path / "topics.csv").write_text("topic\nPrice\nWiFi\n")
+    rows = faults(*[f"zorv{a}{b}{a}x" for a in "aeiouy" for b in "bcdfgh"] * 2, "cost", "internet")
+    found = topics(*rows, topics=tmp_path / "topics.csv")
+    assert (len(found), found["Price"], found["WiFi"]) == (32, 1, 1)

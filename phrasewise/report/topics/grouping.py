@@ -1,0 +1,115 @@
+"""Gathering a file's terms into topics, and giving each key phrase its topics."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from phrasewise.report.topics import vectors
+from phrasewise.report.topics.terms import BESIDE, INSIDE, NEARBY, TARGET, Terms
+
+# The likeness from which two topics are one; that from which two common ones are if neither has a closer one; and
+# that from which a topic joins one that is `_RARER` times as common. `launch/report_study.py` scores them.
+SAME, CLOSEST, RARE = 0.55, 0.36, 0.4
+_COMMON, _RARER = 3, 10
+# The likeness from which a term belongs to a topic that the user named.
+NAMED = 0.36
+# So many of the commonest terms may start a topic that others join.
+_LEADERS = 1500
+# A topic counts as a thing, as *price* does and *friendly* does not, if this share of its mentions name one.
+_THING_SHARE = 0.2
+
+
+def gather(directions: Float[np.ndarray, "terms size"], counts: Int[np.ndarray, "terms"]) -> Int[np.ndarray, "terms"]:
+    """Gives each term its topic, as the number of one of that topic's terms.
+
+    Topics start as single terms, and have the mean of their mentions' vectors. From the commonest down, each joins
+    the nearest earlier one that is near enough. That is done twice, since the means then stand clearer.
+    """
+    topics, order = np.arange(len(counts)), np.argsort(-counts, kind="stable")
+    leaders, rest = np.split(order, [min(_LEADERS, int(np.count_nonzero(counts)))])
+    sums, sizes = directions[leaders] * counts[leaders, None].astype(np.float32), counts[leaders]
+    for last in (False, False, True) if len(leaders) else ():
+        likeness, places = vectors.unit(sums) @ vectors.unit(sums).T, np.arange(len(leaders))
+        rare = sizes[None] >= _RARER * sizes[:, None]
+        if last:
+            # Synonyms that the vectors keep further apart are still each other's nearest among topics of like size.
+            likeness *= ~(rare | rare.T | np.eye(len(places), dtype=bool)) & (np.minimum.outer(sizes, sizes) >= _COMMON)
+            nearest = likeness.argmax(axis=1)
+            near = (nearest[:, None] == places) & (nearest == places[:, None]) & (likeness >= CLOSEST)
+        else:
+            near = likeness >= np.where(rare, RARE, SAME)
+        likeness, heads, joined = np.tril(likeness * near, -1), places.copy(), np.arange(len(topics))
+        for number in np.flatnonzero(likeness.any(axis=1)):
+            if (own := likeness[number] * (heads == places)).any():
+                heads[number] = own.argmax()
+                sums[heads[number]] += sums[number]
+        joined[leaders], sizes = leaders[heads], np.bincount(heads, sizes, len(heads))
+        kept = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        topics, leaders, sums, sizes = joined[topics], leaders[kept], sums[kept], sizes[kept]
+    if len(leaders) and len(rest):
+        likeness = directions[rest] @ vectors.unit(sums[:300]).T
+        topics[rest] = np.where(likeness.max(axis=1) >= SAME, leaders[likeness.argmax(axis=1)], rest)
+    return topics
+
+
+def _named(terms: Terms, sizes: Sequence[int]) -> Int[np.ndarray, "terms"]:
+    """The user's topic that each term belongs to, or -1. `sizes` has the number of examples of each."""
+    if not sizes:
+        return np.full(len(terms.names), -1)
+    owners, firsts = np.repeat(range(len(sizes)), sizes), np.cumsum([0, *sizes[:-1]])
+    examples = terms.directions[terms.examples]
+    nearest = np.maximum.reduceat(terms.directions @ examples.T, firsts, axis=1)
+    likeness = (nearest + terms.directions @ vectors.unit(np.add.reduceat(examples, firsts)).T) / 2
+    near = np.maximum(nearest, likeness).max(axis=1) >= np.where(terms.specific, NAMED, 0.8)
+    named = np.where(near & ~terms.whole, likeness.argmax(axis=1), -1)
+    listed = {terms.names[term]: owner for term, owner in zip(terms.examples[::-1], owners[::-1], strict=True)}
+    for term, name in enumerate(terms.names):
+        named[term] = listed.get(name, listed.get(name.rpartition(" ")[2], named[term]))
+    return named
+
+
+def _has(phrases: Int[np.ndarray, "links"], chosen: Bool[np.ndarray, "links"]) -> Bool[np.ndarray, "links"]:
+    """For each link, whether its phrase has one of the chosen links."""
+    return np.bincount(phrases, chosen)[phrases] > 0
+
+
+def assign(terms: Terms, sizes: Sequence[int]) -> tuple[np.ndarray, Int[np.ndarray, "kept"]]:
+    """Chooses the links that say what their phrases are about.
+
+    A phrase is about its targets or, without any, the thing beside it. If that is the thing itself or there is none,
+    its own specific words serve, as *crashing* does, and failing those the nearest thing in its clause. A word in it
+    that belongs to a thing, as *expensive* does to *price*, always counts.
+
+    Args:
+      terms: The file's terms.
+      sizes: How many of `terms.examples` belong to each topic that the user named.
+
+    Returns:
+      The links, and each one's topic. It is -1 for the thing itself, and a term's number or, for the user's topics,
+      the number of terms plus theirs.
+    """
+    links = terms.links[np.lexsort((terms.links["gap"], terms.links["place"], terms.links["phrase"]))]
+    phrase, term, place = links["phrase"], links["term"], links["place"]
+    named = _named(terms, sizes)
+    specific, thing, whole = (terms.specific | (named >= 0))[term], terms.thing[term], terms.whole[term]
+
+    def first(chosen: Bool[np.ndarray, "links"]) -> Bool[np.ndarray, "links"]:
+        places = np.flatnonzero(chosen)
+        return np.bincount(places[np.diff(phrase[places], prepend=-1) > 0], minlength=len(chosen)) > 0
+
+    aimless = ~_has(phrase, (place == TARGET) | ((place == INSIDE) & thing & specific))
+    stated = (place == TARGET) | first((place == BESIDE) & thing & aimless)
+    chosen = stated & specific
+    chosen |= (place == INSIDE) & specific & ~_has(phrase, chosen)
+    chosen |= first((place == NEARBY) & thing & specific & aimless & ~_has(phrase, chosen | stated))
+
+    topics = gather(terms.directions, np.bincount(term[chosen], minlength=len(named)) * (named < 0))
+    topics = np.where(named >= 0, len(named) + named, topics)[term]
+    things = np.bincount(topics, chosen & (thing | stated))
+    is_thing = things > _THING_SHARE * np.bincount(topics, chosen)
+    chosen |= (place == INSIDE) & specific & is_thing[topics]
+    # The user asks for all that is said of a topic, so its word anywhere in the phrase's clause is enough.
+    chosen |= (named[term] >= 0) & ((place == INSIDE) | thing | np.isin(term, terms.examples))
+    kept = chosen | (whole & (stated | (place == INSIDE)))
+    return links[kept], np.where(chosen, topics, -1)[kept]
