@@ -34,6 +34,8 @@ _PLAINLY_ENGLISH = (
 
 # Most texts are settled at a glance, on bytes, which are lowered and split several times faster than a string.
 _PLAIN_BYTES = frozenset(word.encode() for word in _PLAINLY_ENGLISH)
+_FOREIGN_BYTES = frozenset(word.encode() for word in _FOREIGN)
+_OTHER_LETTER = re.compile(r"[^\W\x00-\x7f]")
 _AS_WORDS = bytes.maketrans(b'.,;!?"()*-', b" " * 10).lower()
 
 _ENOUGH_EVIDENCE = 3
@@ -69,6 +71,8 @@ def is_foreign(text: str) -> bool:
     """Whether a text is clearly not English. Slang, names and emoji alone are not enough."""
     glance = text[:_GLANCED_CHARACTERS].encode("utf-8", "replace").translate(_AS_WORDS).split()
     if (plain := len(_PLAIN_BYTES.intersection(glance))) >= 3 or 4 * plain >= len(glance):
+        return False
+    if plain and _FOREIGN_BYTES.isdisjoint(glance) and (text.isascii() or not _OTHER_LETTER.search(text)):
         return False
     prose = _NO_PROSE.sub(" ", unicodedata.normalize("NFKC", text[:_READ_CHARACTERS]))
     words, is_cased = dict.fromkeys(_WORD.findall(prose, concurrent=False)), not prose.isupper()
