@@ -25,7 +25,7 @@ def build(folder: Path) -> Path:
         download(data.SOURCES)
         data.write_files(files)
     if not (teacher / "results.json").exists():
-        changes = {"data.train": data.training_names(files, data.TEACHER), "data.dev": str(dev)}
+        changes = {"data.train": data.training_names(files, data.TEACHER), "data.dev": str(files / "dev-sample.jsonl")}
         jsc_jax.train_and_evaluate(jsc_jax.get_config("teacher", changes), teacher)
     changes = {"data.train": data.training_names(files, data.STUDENT), "data.dev": str(dev)}
     jsc_jax.distill(jsc_jax.get_config("student", changes), str(teacher), str(files / "corpus.jsonl"), student)

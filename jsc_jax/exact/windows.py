@@ -14,7 +14,7 @@ WINDOW_WORDS = 48
 # Every width is a program to compile, so a few texts get few widths and many texts little padding.
 FEW_WIDTHS = (48, 128, 320)
 MANY_WIDTHS = (10, 16, 24, 34, 48)
-TRANSFORMER_WIDTHS = (24, 40, 64, 128, 320)
+TRANSFORMER_WIDTHS = (6, 16, 24, 36, 64, 128, 320)
 
 
 class PaddedWords(NamedTuple):

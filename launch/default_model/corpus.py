@@ -5,6 +5,7 @@ import random
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from itertools import islice
 
 from phrasewise_core.data import catalogue
 from phrasewise_core.data.corpora import read_corpus
@@ -12,6 +13,14 @@ from phrasewise_core.resources.published_lexicons import read_published
 
 _WORD = re.compile(r"[a-z]+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[A-Z])")
+_FORMS = (
+    r"^(?:is|are|was|were|do|does|did|would)n'?t\b[^.!?]*\?",  # Negative questions.
+    r"\b(?:wish|if only|hoped|hoping|expected)\b",
+    r"\b(?:please|should|needs? to)\b",
+    r"\b(?:no longer|any ?more|no more|rid of|stopped|without)\b",
+    r"\b(?:minutes|hours|days|weeks|months|forever|ages)\b",
+    r"\b(?:can'?t|cannot|couldn'?t|never|nobody|nothing)\b",
+)
 
 
 @functools.cache
@@ -53,22 +62,29 @@ def _common_words(texts: Sequence[str], count: int) -> list[str]:
     return [word for word, _ in counts.most_common(count)]
 
 
+def _indirect(texts: Sequence[str], most: int) -> list[str]:
+    """Texts whose form may turn their words round, or give a verdict without one: the first `most` of each form."""
+    return [text for form in _FORMS for text in islice(filter(re.compile(form, re.IGNORECASE).search, texts), most)]
+
+
 def choose(customers: Sequence[str], complaints: Collection[str]) -> list[str]:
-    """Tweets, sentences of reviews, and words by themselves.
+    """Words by themselves, and then tweets and sentences of reviews in a random order.
 
     Args:
-      customers: Whole reviews of products, whose sentences are wanted alone too.
+      customers: Whole reviews of products.
       complaints: Words that customers' complaints use. Tweets and sentences that have one are preferred.
     """
+    draw = random.Random(0)
     tweets = [text for text, _ in shuffled("sentiment140")[:220_000]]
-    films = sentences(text for text, _ in shuffled("imdb")[:50_000])
-    return [
-        *random.Random(0).sample(sentences(customers), 45_000),
-        *_covering(tweets, complaints, 60, 45_000),
-        *_covering(reversed(tweets), opinion_words(), 20, 20_000),
-        *tweets[:45_000],
-        *_covering(films, opinion_words(), 20, 45_000),
-        *_covering(reversed(films), complaints, 12, 20_000),
-        *films[:10_000],
-        *_common_words(tweets + films[:200_000] + list(customers), 20_000),
+    films, products = sentences(text for text, _ in shuffled("imdb")[:50_000]), sentences(customers)
+    draw.shuffle(products)
+    texts = [
+        *_covering(products, complaints, 25, 30_000),
+        *_covering(tweets, complaints, 25, 25_000),
+        *_covering(reversed(tweets), opinion_words(), 12, 15_000),
+        *tweets[:15_000],
+        *_covering(films, opinion_words(), 8, 20_000),
+        *(text for source in (products, tweets, films) for text in _indirect(source, 700)),
     ]
+    draw.shuffle(texts)
+    return [*_common_words(tweets + films[:200_000] + products * 3, 16_000), *texts]

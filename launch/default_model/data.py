@@ -25,7 +25,7 @@ LABELLED = ["semeval2013", "sst", "products"]
 SOURCES = [*MARKED, *STARS, *UNSEEN_MARKED, *UNSEEN_STARS, *LABELLED, "semeval2016", "sentiment140", "imdb", "hu-liu"]
 
 # The files of each run, with how often a pass reads them.
-TEACHER = {"marked-reviews": 1, "marked-tweets": 1, "written": 1, "labelled-sample": 1, "identities-sample": 1}
+TEACHER = {"marked-sample": 1, "marked-tweets": 1, "written": 1, "labelled-sample": 1, "identities-sample": 1}
 STUDENT = {"marked-reviews": 3, "marked-tweets": 2, "written": 3, "labelled": 1, "stars": 1, "low-stars": 4}
 STUDENT |= {"films": 1, "edits": 1, "identities": 1, "opinion-words": 2, "numbers": 2}
 
@@ -124,15 +124,15 @@ def _files() -> dict[str, list[Record]]:
     editor = edits.Editor([*reviews, *sentences, *own], [each.text for each in imdb + stars], signs)
     with_identities = _identity_edits(editor, own, [*reviews, *sentences, *tweets, *plain_tweets, *later_tweets])
     words = {word: "positive" if sign > 0 else "negative" for word, sign in signs.items() if not has_suite_word(word)}
-    people = [*reviews, *sentences, *tweets, *plain_tweets, *later_tweets, *products, *films]
     unlabelled = map(Record, corpus.choose(every_review, _complaint_words([*reviews, *sentences, *own])))
-    labelled_sample = plain_tweets + products + draw(later_tweets, 9000) + draw(films, 3000) + draw(phrases, 3000)
+    labelled_sample = products + draw(plain_tweets + later_tweets, 6000) + draw(films, 1500) + draw(phrases, 1500)
     return {
         "marked-reviews": reviews + sentences,
+        "marked-sample": draw(reviews, 1200) + draw(sentences, 9000),
         "marked-tweets": tweets,
         "written": own,
-        "labelled-sample": labelled_sample + low + draw(high, len(low)),
-        "identities-sample": draw(with_identities, 2500),
+        "labelled-sample": labelled_sample + draw(low, 300) + draw(high, 300),
+        "identities-sample": draw(with_identities, 1200),
         "labelled": plain_tweets + later_tweets + products * 2 + films + draw(phrases, 15_000),
         "stars": stars,
         "low-stars": low,
@@ -141,10 +141,7 @@ def _files() -> dict[str, list[Record]]:
         "identities": with_identities,
         "opinion-words": [Record(word, name, (Span(0, len(word), name),)) for word, name in words.items()],
         "numbers": bare_numbers(every_review),
-        "corpus": [
-            *(Record(text) for text in dict.fromkeys([*every_review, *(record.text for record in people + own)])),
-            *dict.fromkeys(map(editor.identities, unlabelled)),
-        ],
+        "corpus": list(dict.fromkeys(map(editor.identities, unlabelled))),
     }
 
 
@@ -157,4 +154,6 @@ def write_files(folder: Path) -> None:
         kept = (each for each in texts if each.text.casefold() not in excluded and not is_held_out(each.text))
         records.write(folder / f"{name}.jsonl", kept)
     whole = [record for texts in unseen_stars("dev").values() for record in texts[:1000]]
-    records.write(folder / "dev.jsonl", _all([*MARKED, *UNSEEN_MARKED, "products"], "dev") + whole)
+    dev = _all([*MARKED, *UNSEEN_MARKED, "products"], "dev")
+    records.write(folder / "dev-sample.jsonl", dev[::20])  # Enough for the teacher, which reads slowly.
+    records.write(folder / "dev.jsonl", dev + whole)
