@@ -1,5 +1,6 @@
 """A training run of the exact JSC: what `fit` needs to know of it."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import Any
 
@@ -30,8 +31,10 @@ def _measure(model: Model, examples: Examples) -> Scores:
     return figures | {"long_unit_share": float(shares[1:].sum()), "unit_length_shares": shares.tolist()}, outcomes
 
 
-def _training(config: ConfigDict, data: RunData) -> Training:
+def _training(config: ConfigDict, data: RunData, format_1: bool) -> Training:
+    """`format_1` is for a workdir of the release before, whose checkpoint becomes a model that answers as it did."""
     first = experiment.start_model(config, data)
+    first = dataclasses.replace(first, spec=dataclasses.replace(first.spec, format_1=format_1))
     rehearsed = rehearsal.missing_classes(first, data.annotations) if config.init else []
     trainer = Trainer(config, first, data.annotations + rehearsed)
     learns_spans = config.exact.span_weight and any(each.marks for each in data.annotations)
@@ -71,4 +74,4 @@ def train_on(
       hashes: What else identifies the run, such as its teacher.
     """
     run = Run(workdir, config, experiment.run_hashes(config, data) | dict(hashes or {}), default())
-    return fit(run, config.rounds, lambda: _training(config, data))
+    return fit(run, config.rounds, lambda: _training(config, data, run.other_version))
