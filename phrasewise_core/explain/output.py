@@ -81,7 +81,7 @@ class Results:
         return ((part.lines, part.cells, part.batch.columns(self.explain) | part.extra) for part in self._parts())
 
     def records(self) -> Iterator[tuple[Any, dict[str, Any], dict[str, str]]]:
-        """Each prediction, its further fields, and its row by column name: none for plain texts or without `explain`."""
+        """Each prediction, its further fields, and its row by column name: empty for plain texts or unexplained."""
         columns = self.table.layout.columns
         names = _distinct(columns) if self.explain and list(columns) != ["text"] else []
         for batch, _, cells, extra in self._parts():

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from phrasewise_core.data.tables.formats import parquet_batches
 from phrasewise_core.io.files import PathLike, atomic_path
 from phrasewise_core.predict.batch import column_type
 
@@ -13,7 +14,7 @@ class _TypedRows:
     """Reads a dataset once from start to end, and hands out its rows by their numbers, which never fall."""
 
     def __init__(self, dataset: Any) -> None:
-        self._batches = dataset.to_batches(batch_size=10_000, batch_readahead=1, fragment_readahead=1)
+        self._batches = parquet_batches(dataset)
         self._held, self._first_line = dataset.schema.empty_table(), 1
 
     def take(self, lines: Sequence[int]) -> list[Any]:
@@ -21,7 +22,7 @@ class _TypedRows:
         import pyarrow
 
         while self._first_line + len(self._held) <= lines[-1]:
-            self._held = pyarrow.concat_tables([self._held, pyarrow.table(next(self._batches))])
+            self._held = pyarrow.concat_tables([self._held, next(self._batches)])
         columns = self._held.take(np.array(lines) - self._first_line).columns
         self._held, self._first_line = self._held.slice(lines[-1] - self._first_line), lines[-1]
         return columns

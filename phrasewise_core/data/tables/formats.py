@@ -89,6 +89,21 @@ def parse_memory(source: Any, name: str, options: TableOptions) -> Parsed:
     return _keyed("dictionaries", lambda: enumerate(records, 1))
 
 
+def parquet_batches(dataset: Any) -> Iterator[Any]:
+    """Streams a pyarrow dataset as small tables of its schema. Its own scanner would read ahead without limit."""
+    import pyarrow.dataset
+    import pyarrow.parquet
+
+    for fragment in dataset.get_fragments():
+        from_folders = pyarrow.dataset.get_partition_keys(fragment.partition_expression)
+        with pyarrow.parquet.ParquetFile(fragment.path, buffer_size=1 << 20, pre_buffer=False) as file:
+            for batch in map(pyarrow.table, file.iter_batches(10_000)):
+                for name in from_folders.keys() - batch.column_names:
+                    value = pyarrow.scalar(from_folders[name], dataset.schema.field(name).type)
+                    batch = batch.append_column(name, pyarrow.repeat(value, len(batch)))
+                yield pyarrow.concat_tables([dataset.schema.empty_table(), batch], promote_options="permissive")
+
+
 def _parse_parquet(path: PathLike, name: str) -> Parsed:
     """Opens a Parquet file, or a folder of them."""
     try:
@@ -98,15 +113,15 @@ def _parse_parquet(path: PathLike, name: str) -> Parsed:
     try:
         dataset = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
         schemas = [dataset.schema, *(fragment.physical_schema for fragment in dataset.get_fragments())]
-        dataset = dataset.replace_schema(pyarrow.unify_schemas(schemas, promote_options="permissive"))
-        scanner = dataset.scanner(batch_size=10_000, batch_readahead=1, fragment_readahead=1)
-        for batch in scanner.to_batches():  # Damage shows before the work.
+        schema = pyarrow.unify_schemas(schemas, promote_options="permissive")
+        dataset = pyarrow.dataset.dataset(path, schema, format="parquet", partitioning="hive")
+        for batch in parquet_batches(dataset):  # Damage shows before the work.
             batch.validate(full=True)
     except (pyarrow.ArrowException, OSError) as error:
         raise UserError(f"{name} is not readable as Parquet ({error}). Give the path of an unpacked file.") from error
 
     def rows() -> Iterator[Any]:
-        for batch in scanner.to_batches():
+        for batch in parquet_batches(dataset):
             yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
 
     return _typed("Parquet", dataset.schema.names, rows, dataset)

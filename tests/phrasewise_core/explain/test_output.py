@@ -139,6 +139,15 @@ def test_parquet_keeps_its_types_and_pandas_index(tmp_path):
     assert list(scored) == [*frame, *ADDED] and scored["mixed"].all() and scored["reason"].isna().all()
 
 
+def test_a_folder_of_unlike_parquet_files_keeps_every_column(tmp_path):
+    parts = {"year=2023": {"n": [1], "text": ["a b"]}, "year=2024": {"text": ["c d"], "n": [2.5], "new": [True]}}
+    for folder, columns in parts.items():
+        (tmp_path / "in" / folder).mkdir(parents=True)
+        pyarrow.parquet.write_table(pyarrow.table(columns), tmp_path / "in" / folder / "part.parquet")
+    scored = pyarrow.parquet.read_table(convert(tmp_path / "in", "o.parquet")).drop_columns(ADDED)
+    assert scored.to_pydict() == {"n": [1, 2.5], "text": ["a b", "c d"], "year": [2023, 2024], "new": [None, True]}
+
+
 def test_parquet_takes_half_an_emoji_and_no_rows(write):
     assert pyarrow.parquet.read_table(write("o.parquet", cells=["\ud83d", ""]))["id"].to_pylist() == ["\\ud83d"]
     assert pyarrow.parquet.read_table(write("o.parquet", rows=0)).column_names == ["id", "review", *ADDED]
