@@ -15,7 +15,7 @@ _COMMON, _RARER = 3, 10
 # The likeness from which a term belongs to a topic that the user named.
 NAMED = 0.36
 # So many of the commonest terms may start a topic that others join.
-_LEADERS = 1500
+_LEADERS = 1000
 # A topic counts as a thing, as *price* does and *friendly* does not, if this share of its mentions name one.
 _THING_SHARE = 0.2
 

@@ -1,5 +1,6 @@
 """Collecting the key phrases of a whole file as columns, with their targets and the words around them."""
 
+import itertools
 import re
 from collections import defaultdict
 
@@ -9,11 +10,10 @@ from jaxtyping import Int
 from phrasewise.report.masking import without_addresses
 from phrasewise_core.predict.batch import Batch, KeyPhraseColumns
 from phrasewise_core.text import ragged
-from phrasewise_core.text.english import STOP_WORDS
-from phrasewise_core.text.token_arrays import Texts, numbering, numbers
+from phrasewise_core.text.token_arrays import numbering, numbers
 
-_CLAUSE_END = re.compile(r"[.,;!?\n]| but ")
-# The most tokens between a key phrase and a word that it may be about.
+_CLAUSE_END = re.compile(r"[.,;:!?()\n]| but ")
+# The most words between a key phrase and a word that it may be about.
 _REACH = 6
 
 
@@ -37,7 +37,7 @@ class Mentions:
 
         Each row has a `polarity` and a `length`. Each phrase has a `row`, `start`, `end`, `score` and `wording`. Each
         target has a `target_phrase`, a `target` and a `target_gap` in characters. Each word around a phrase has a
-        `word_phrase`, a `word` and a `word_gap` in tokens, which counts down from -1 before it and up from 0 after it.
+        `word_phrase`, a `word` and a `word_gap` in words, which counts down from -1 before it and up from 0 after it.
         """
         self._parts[name] = [np.concatenate(self._parts[name])]
         return self._parts[name][0]
@@ -69,10 +69,10 @@ class Mentions:
         breaks = np.array([-1, *map(re.Match.start, _CLAUSE_END.finditer(joined)), len(joined)])
         left = np.maximum(breaks[np.searchsorted(breaks, starts) - 1] + 1, np.r_[0, ends[:-1]])
         right = np.minimum(breaks[np.searchsorted(breaks, ends)], np.r_[starts[1:], len(joined)])
-        around = Texts.tokenise(cut(np.r_[left[chosen], ends[chosen]], np.r_[starts[chosen], right[chosen]]))
-        gaps = np.where(around.owner < len(chosen), -around.room, ragged.positions(around.lengths))
-        telling = np.array([word not in STOP_WORDS for word in around.words], bool)
-        kept = telling[around.tokens] & (np.abs(gaps) <= _REACH)
-        phrases, words = np.tile(chosen, 2)[around.owner[kept]], numbers(self.words, around.words)[around.tokens[kept]]
-        self._keep(word_phrase=phrases + self._phrases, word=words, word_gap=gaps[kept])
+        sides = list(map(str.split, cut(np.r_[left[chosen], ends[chosen]], np.r_[starts[chosen], right[chosen]])))
+        sizes = np.fromiter(map(len, sides), int)
+        side, words = ragged.owners(sizes), numbers(self.words, itertools.chain.from_iterable(sides))
+        gaps = ragged.positions(sizes) - sizes[side] * (side < len(chosen))
+        kept = np.abs(gaps) <= _REACH
+        self._keep(word_phrase=np.tile(chosen, 2)[side[kept]] + self._phrases, word=words[kept], word_gap=gaps[kept])
         self._rows, self._phrases = self._rows + len(batch), self._phrases + len(rows)

@@ -17,7 +17,7 @@ SIDES = {"complaints": -1, "praise": 1}
 # In the place of a topic, this stands for a verdict on the thing itself.
 _OVERALL = -1
 _FIELDS = ("row", "side", "topic", "term", "start", "end", "wording", "merit")
-_SAMPLE_CHARACTERS, _PHRASES, _ALSO = 500_000, 5, 10
+_SAMPLE_CHARACTERS, _PHRASES, _ALSO = 300_000, 5, 10
 # A quote may fall this far short of its topic's best.
 _MERIT_RANGE = 250
 

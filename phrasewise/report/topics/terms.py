@@ -38,7 +38,7 @@ class Terms:
     Attributes:
       names: Each term, in lower case.
       links: For each phrase and term that it may be about, the `place` where the term stands and its `gap` from the
-        phrase: in characters for a target, and else in tokens.
+        phrase: in characters for a target, and else in words.
       directions: Each term's vector, which is zero if the table has none of its words.
       specific: Whether it says what is good or bad.
       thing: Whether it is something that an opinion could be about.
@@ -50,7 +50,7 @@ class Terms:
         self._table, self._numbers = vectors.bundled(), numbering()
         self._listed = {word for example in examples for word in example.split()[-1:]}
         targets = self._of_targets(list(mentions.targets))[mentions.column("target")]
-        around = self._of_words(list(mentions.words))[mentions.column("word")]
+        around = self._of_words([word.lower().strip("\"'“”‘’*") for word in mentions.words])[mentions.column("word")]
         gaps = mentions.column("word_gap")
         parts: list[tuple[Any, ...]] = [
             (mentions.column("target_phrase"), targets, TARGET, mentions.column("target_gap")),
@@ -114,7 +114,7 @@ class Terms:
         pairs = numbers(words, (word for name in self.names for word in self._two_words(name))).reshape(-1, 2)
         entries = np.fromiter(map(table.entry, words), int)
         # A slip that swaps or doubles letters, as in *baterry*, keeps the first and the set of them.
-        shapes = [(word[0], frozenset(word)) if len(word) > 5 else word for word in words]
+        shapes = [word[0] + "".join(sorted(set(word))) if len(word) > 5 else word for word in words]
         spelled = {shape: entry for shape, entry in zip(shapes[::-1], entries[::-1], strict=True) if entry}
         entries = np.where(entries, entries, [spelled.get(shape, vectors.UNKNOWN) for shape in shapes]).astype(int)
         whole = self._find_whole(sample, list(words), entries, pairs[:, 1])

@@ -38,7 +38,7 @@ def test_synonyms_gather_under_the_commonest_word(report, usual, other):
 
 
 def test_a_topic_is_never_a_mark_a_pronoun_a_name_a_time_or_a_vague_word(topics):
-    targets = ["?", "it", "you guys", "@AcmeHelp", "Zorvex", "today", "3 hours", "http://a.example/soup", "😡", "lack"]
+    targets = ["?", "it", "you guys", "@AcmeHelp", "Zorvex", "today", "3 days", "http://a.example/soup", "😡", "lack"]
     assert topics(*faults(*targets, "thing", "experience"), "- [-Lost] again") == {}
 
 
