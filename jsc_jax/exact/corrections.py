@@ -12,9 +12,9 @@ import numpy as np
 
 from jsc_jax.exact.analysis import Analysis
 from jsc_jax.exact.vocabulary import Vocabulary
-from jsc_jax.exact.words import CONTENT, NEGATOR, STOP, Words, touched_words
+from jsc_jax.exact.words import CLITIC, CONTENT, NEGATOR, PUNCTUATION, Words, touched_words
 from phrasewise_core.protocols import Span
-from phrasewise_core.text import labels
+from phrasewise_core.text import english, labels
 
 _STAND_INS = {-1: "bad", 0: "that", 1: "good"}
 _SURE = 3.0  # By how much a listed phrase lifts its class over the others' biases.
@@ -50,29 +50,44 @@ def with_stand_ins(words: Words, listed: Sequence[Listed], vocabulary: Vocabular
     return dataclasses.replace(words, pieces=pieces)
 
 
+def _negator_before(analysis: Analysis, first: int) -> int:
+    """The nearest negator before a word in its clause, or that word if there is none."""
+    words, windows = analysis.windows.words, analysis.windows
+    for word in range(first - 1, windows.first[np.searchsorted(windows.first, first, "right") - 1] - 1, -1):
+        if words.roles[word] & NEGATOR:
+            return word - bool(words.roles[word] & CLITIC)
+        spelled = words.joined[words.starts[word] : words.ends[word]].lower()
+        if words.roles[word] & PUNCTUATION or spelled in english.CONJUNCTIONS:
+            break
+    return first
+
+
 def impose(analysis: Analysis, listed: Sequence[Listed]) -> None:
-    """Makes each signed phrase a key phrase that says its sign and nothing else, and silences each neutral one."""
-    decoded, windows = analysis.decoded, analysis.windows
+    """Makes each signed phrase a key phrase that says its sign and nothing else, and silences each neutral one.
+
+    The sign is turned round where the network reads the phrase the other way, together with a negator or other words
+    before it. The key phrase then takes those in.
+    """
+    decoded, roles, done = analysis.decoded, analysis.windows.words.roles, 0
     starts, sizes = analysis.key_phrases()
-    ends, roles, signs, done = starts + sizes, windows.words.roles, decoded.signs.copy(), 0
-    for first, end, sign in listed:
+    ends, polarity = starts + sizes, decoded.evidence @ analysis.class_signs
+
+    def widened(first: int, end: int) -> tuple[int, int]:
+        """These words with the key phrases that touch them, less any that an earlier listed phrase took."""
         touching = slice(np.searchsorted(ends, first, "right"), np.searchsorted(starts, end))
-        phrases = list(zip(starts[touching].tolist(), ends[touching].tolist(), strict=True))
+        return max(starts[touching].min(initial=first), done), ends[touching].max(initial=end)
+
+    for first, end, sign in listed:
+        low, high = widened(first := max(first, done), end)
         if not sign:
             # A key phrase with other words of content is more than the listed phrase, and stays.
-            if not any((roles[[*range(low, first), *range(end, high)]] & CONTENT).any() for low, high in phrases):
-                for low, high in [*phrases, (first, end)]:
-                    _dissolve(analysis, max(low, done), high)
-            continue
-        before = roles[windows.first[np.searchsorted(windows.first, first, "right") - 1] : first]
-        negated = (before[np.flatnonzero(before & STOP).max(initial=0) :] & NEGATOR).any()
-        for low, high in phrases:
-            if signs[low] == -sign and (negated or low < first):
-                first, end, sign = max(min(low, first), done), max(high, end), -sign
-                break
-        for low, high in [*phrases, (first, end)]:
-            _dissolve(analysis, max(low, done), high)
-        if (first := max(first, done)) < end:
+            if not (roles[[*range(low, first), *range(end, high)]] & CONTENT).any():
+                _dissolve(analysis, low, high)
+        elif first < end:
+            start = widened(_negator_before(analysis, first), end)[0]
+            if start < first and polarity[start:high].sum() * sign < 0:
+                low, first, end, sign = start, start, high, -sign
+            _dissolve(analysis, low, high)
             analysis.set_units(*np.array([[first], [end - first], [sign]]))
             decoded.evidence[first] = (np.ptp(analysis.bias) + _SURE) * (analysis.class_signs * sign > 0)
             done = end

@@ -24,7 +24,7 @@ def model():
 @pytest.fixture(scope="module")
 def results(model):
     texts = load_examples(str(SAMPLE / "texts.tsv"), TableOptions()).texts[::4]
-    return model.predict([*texts, " ".join(texts), "?", "not", "... !!!", "😀(," * 40])
+    return model.predict([*texts, " ".join(texts), "?", "not", "... !!!", "😀(," * 40], screen=False)
 
 
 def keys(found):
@@ -57,7 +57,7 @@ def test_a_text_s_answer_does_not_depend_on_its_neighbours_or_padding(model, res
 
 def test_a_saved_model_answers_the_same(model, results, tmp_path):
     model.save(tmp_path)
-    again = phrasewise.load(tmp_path).predict([found.text for found in results])
+    again = phrasewise.load(tmp_path).predict([found.text for found in results], screen=False)
     assert [found.to_dict() for found in again] == [found.to_dict() for found in results]
 
 
@@ -84,15 +84,58 @@ def test_the_cases_of_meaning(model):
     assert backtick.label == "negative" and backtick.probabilities == pytest.approx(apostrophe.probabilities)
 
 
-def test_the_leanings_of_plain_windows_do_not_add_up_to_a_verdict(model):
-    window, long = model.predict([FACTS[: len(FACTS) // 5], FACTS * 40])
-    assert any(unit.score or any(unit.scores.values()) for unit in window.phrases)
-    assert long.label == "neutral" and not any(score for unit in long.phrases for score in unit.scores.values())
+def test_more_windows_make_a_text_no_surer(model):
+    for window in (FACTS[: len(FACTS) // 5], "The lamp is fine. " * 9):
+        short, long = model.predict([window * 4, window * 40])
+        assert long.label == short.label and long.polarity == pytest.approx(short.polarity, abs=0.1)
+
+
+def targets(result):
+    return [(phrase.text, [target.text for target in phrase.targets]) for phrase in result.key_phrases]
+
+
+def test_a_phrase_has_its_own_targets_and_only_a_pronoun_leads_to_another_sentence(model):
+    listed, apart, led, reworded = model.predict(
+        [
+            "The bathrooms and the pool were filthy.",
+            "I am unhappy with the delivery. I am happy with the sofa.",
+            "I bought a kettle. It leaks.",
+            "The soup did not justify the wait.",
+        ]
+    )
+    assert targets(listed) == [("filthy", ["bathrooms", "pool"])] and targets(led) == [("leaks", ["kettle"])]
+    assert [own for _, own in targets(apart)] == [["delivery"], ["sofa"]] and apart.mixed
+    assert [own for _, own in targets(reworded)] == [["soup"]]
+
+
+@pytest.mark.parametrize("change", ["<p>{}</p>".format, "“{}”".format, str.upper, lambda text: text.removesuffix(".")])
+def test_markup_quotes_capitals_and_the_last_stop_change_nothing(model, results, change):
+    plain = [each for each in results[:60] if not each.text.endswith("..")]
+    changed = model.predict([change(each.text) for each in plain])
+    assert [each.polarity for each in changed] == pytest.approx([each.polarity for each in plain], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("phrases", "text", "label", "shown"),
+    [
+        ({"helpful": "positive"}, "Staff were not helpful", "negative", "not helpful"),
+        ({"helpful": "positive"}, "I don't think the staff were helpful", "negative", "think the staff were helpful"),
+        ({"helpful": "positive"}, "Not quick but helpful", "positive", "helpful"),
+        ({"sick": "positive"}, "This beat is sick", "positive", "sick"),
+        ({"nothing": "neutral"}, "Nothing works.", "negative", "Nothing works"),
+        ({"pop ups": "negative"}, "Pop-ups", "negative", "Pop-ups"),
+        ({"pop ups": "negative"}, "No pop ups at all", "positive", "No pop ups"),
+    ],
+)
+def test_a_correction_composes_with_negation(phrases, text, label, shown):
+    (result,) = phrasewise.load(phrases=phrases).predict(text)
+    assert [(each.label, shown in each.text) for each in result.key_phrases][-1] == (label, True)
+    assert result.label == label or result.mixed
 
 
 @pytest.mark.parametrize("changes", [{}, {"_MANY_WINDOWS": 0, "MANY_WIDTHS": (48,)}])
 def test_batches_come_back_in_order_with_and_without_threads(model, results, monkeypatch, changes):
-    for name, value in (changes | {"_BATCH_CHARACTERS": 200}).items():
+    for name, value in (changes | {"Model.batch_characters": 200}).items():
         monkeypatch.setattr(f"jsc_jax.exact.model.{name}", value)
     texts = [found.text for found in results[:12]]
     assert [(each.text, keys(each)) for each in model.predict(texts)] == [(e.text, keys(e)) for e in results[:12]]
@@ -124,14 +167,16 @@ def test_listed_phrases_become_units_and_the_label_follows(model):
 
 
 def test_a_text_without_words_is_neutral(model):
-    assert [(each.label, each.phrases) for each in model.predict(["", " \n", "\x00"])] == [("neutral", [])] * 3
+    results = model.predict(["", " \n", "\x00"], screen=False)
+    assert [(each.label, each.phrases) for each in results] == [("neutral", [])] * 3
     assert model.predict([]) == []
 
 
-def test_a_higher_threshold_marks_fewer_words(model, results):
-    strict = dataclasses.replace(model, threshold=0.95).predict([found.text for found in results])
+def test_a_higher_threshold_marks_fewer_words_and_changes_no_probability(model, results):
+    strict = dataclasses.replace(model, threshold=0.95).predict([found.text for found in results], screen=False)
     marked = [sum(len(each.text) for found in side for each in found.key_phrases) for side in (strict, results)]
     assert marked[0] < marked[1]
+    assert [each.probabilities for each in strict] == [each.probabilities for each in results]
 
 
 def test_predicting_loads_nothing_for_training_or_downloads():
