@@ -112,12 +112,12 @@ def decode(
     signs = jnp.where(cut & (signed > plain), jnp.where(gains[:, :, 1] > gains[:, :, 0], 1.0, -1.0), 0).sum(axis=1)
     sizes = np.arange(1, network.lengths + 1, dtype=np.float32)[None, :, None, None]
     by_word = jnp.where(gains > FORBIDDEN, gains / sizes, FORBIDDEN)
-    spare = by_word.max(axis=1), (lattice.best_extra(by_word) + 1).astype(jnp.int8)
     return Decoded(
         output.evidence.swapaxes(1, 2),
         cut.any(axis=1),
         signs.astype(jnp.int8),
-        *(each.swapaxes(1, 2) for each in spare),
+        by_word.max(axis=1).swapaxes(1, 2),
+        (lattice.best_extra(by_word) + 1).astype(jnp.int8).swapaxes(1, 2),
         output.scores.pointers,
         jnp.moveaxis(output.marginals, 3, 1) if with_marginals else None,
     )

@@ -69,8 +69,12 @@ def _as_examples(name: str, annotations: Sequence[Annotation], classes: Sequence
     """The teacher's likeliest answers, to score a student on where no person has labelled anything."""
 
     def spans(marks: Sequence[Mark]) -> tuple[Span, ...]:
-        likely = [(mark, target) for mark in marks if mark.weight > 0.5 for target in mark.targets or [None]]
-        return tuple(Span(*mark[:2], KINDS[mark.kind], target and (target[0], target[1])) for mark, target in likely)
+        return tuple(
+            Span(mark.start, mark.end, KINDS[mark.kind], (target[0], target[1]) if target else None)
+            for mark in marks
+            if mark.weight > 0.5
+            for target in mark.targets or [()]
+        )
 
     names = [classes[int(np.argmax(each.probabilities or [0]))] for each in annotations]
     marked = [None if each.marks is None else spans(each.marks) for each in annotations]

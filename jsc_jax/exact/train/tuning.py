@@ -1,6 +1,7 @@
 """Tuning a model on a user's own rows, and measuring whether that helped."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -75,8 +76,8 @@ def _cross_validate(
     folds, before = _folds(texts, gold, config.seed), _answers(model, texts, used)
     after = before.copy()
     for fold in track(np.unique(folds) if folds.any() else [], "Folds", _FOLDS):
-        tuned = _tuned(config, model, [rows[row] for row in np.flatnonzero(folds != fold)] + rehearsed)
-        after[folds == fold] = _answers(tuned, [texts[row] for row in np.flatnonzero(folds == fold)], used)
+        tuned = _tuned(config, model, [*itertools.compress(rows, folds != fold)] + rehearsed)
+        after[folds == fold] = _answers(tuned, [*itertools.compress(texts, folds == fold)], used)
     return compare(gold[gold >= 0], before[gold >= 0], after[gold >= 0])
 
 
