@@ -77,15 +77,15 @@ def _predict(call: Call, paper: Paper) -> None:
     labels, reasons = Counter(dict.fromkeys(model.labels, 0)), Counter[str]()
     with contextlib.ExitStack() as stack:
         if paper.predict_trees and flags.input_format == "trees":
-            batches, again = itertools.tee(paper.predict_trees(model, call))
-            table = _table_of(text for batch in again for text in batch.texts)
+            batches, for_table = itertools.tee(paper.predict_trees(model, call))
+            table = _table_of(text for batch in for_table for text in batch.texts)
             texts: Any = table.texts()
         else:
             table = stack.enter_context(open_input(call))
-            texts, again = itertools.tee(table.texts())
+            texts, for_model = itertools.tee(table.texts())
             # `mixed` comes from the key phrases, so only --noexplain saves a table the time of finding them.
             needs_phrases = explain or chosen not in output.TABLES or not flags["explain"].present
-            batches = model.predict_batches(map(operator.itemgetter(2), again), explain=needs_phrases)
+            batches = model.predict_batches(map(operator.itemgetter(2), for_model), explain=needs_phrases)
         batches, texts = _counted(batches, labels, reasons), console.track_long(texts, "texts", bar=not on_screen)
         results = output.Results(table, model.labels, batches, texts, explain=explain, details=flags.details)
         output.write(flags.output, chosen, results)

@@ -36,7 +36,8 @@ class TypedRows:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # They are about styles.
             book = openpyxl.load_workbook(io.BytesIO(original.content), read_only=True, data_only=True)
         book[original.title].reset_dimensions()  # Some programs write a wrong size, at which openpyxl would stop.
-        self._rows, self._line, self._row = book[original.title].iter_rows(min_row=1, min_col=1), 0, ()
+        self._rows, self._line = book[original.title].iter_rows(min_row=1, min_col=1), 0
+        self._row: Sequence[Any] = ()
 
     def restore(self, line: int, texts: Sequence[str]) -> list[Any]:
         """The cells of a row that the table reader gave as `texts`. Lines must never fall."""

@@ -17,8 +17,8 @@ ANSWERS = """No complaints|Nothing works|No problems at all|Nothing to complain 
 |Sorry|No, really bad|No no no|Not here|Nothing new|No recommendations were followed"""
 NO_ANSWERS = """None|none.|NOTHING|No comment|no comments!|N/A|n/a|NA|n.a.|N / A|#N/A|<NA>|NULL|nil|NaN|-|--|—|...|?|x
 |No|Nope|Not applicable|Nothing to add|nothing else, thanks|No, thank you|None at this time|Nothing comes to mind
-|(blank)|I don’t know|idk|Not sure|I have no further comments|Not that I can think of|I can't think of anything right now
-|[deleted]|Prefer not to say|No suggestions|<p>None</p>|"None"|Nothing in particular|No response|Not really
+|(blank)|I don’t know|Not sure|I have no further comments|Not that I can think of|I can't think of anything right now
+|idk|[deleted]|Prefer not to say|No suggestions|<p>None</p>|"None"|Nothing in particular|No response|Not really
 |Not that I'm aware of|Nothing I would like to add|None as of yet|See above|(empty)|\\N|#REF!|Ｎ／Ａ|…"""
 
 
