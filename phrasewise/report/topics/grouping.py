@@ -8,9 +8,10 @@ from jaxtyping import Bool, Float, Int
 from phrasewise.report.topics import vectors
 from phrasewise.report.topics.terms import BESIDE, INSIDE, NEARBY, TARGET, Terms
 
-# The likeness from which two topics are one; that from which two common ones are if neither has a closer one; and
-# that from which a topic joins one that is `_RARER` times as common. `launch/report_study.py` scores them.
-SAME, CLOSEST, RARE = 0.55, 0.36, 0.4
+# The likeness from which two topics are one, and that from which a topic joins one that is `_RARER` times as common.
+SAME, RARE = 0.55, 0.4
+# The same for two common topics of which neither has a closer one: the first time, and then for the merged ones.
+CLOSEST, CLOSE = 0.36, 0.47
 _COMMON, _RARER = 3, 10
 # The likeness from which a term belongs to a topic that the user named.
 NAMED = 0.36
@@ -24,19 +25,20 @@ def gather(directions: Float[np.ndarray, "terms size"], counts: Int[np.ndarray, 
     """Gives each term its topic, as the number of one of that topic's terms.
 
     Topics start as single terms, and have the mean of their mentions' vectors. From the commonest down, each joins
-    the nearest earlier one that is near enough. That is done twice, since the means then stand clearer.
+    the nearest earlier one that is near enough. That is done twice, since the means then stand clearer. Then mutual
+    neighbours merge. `launch/report_study.py` scores the result.
     """
     topics, order = np.arange(len(counts)), np.argsort(-counts, kind="stable")
     leaders, rest = np.split(order, [min(_LEADERS, int(np.count_nonzero(counts)))])
     sums, sizes = directions[leaders] * counts[leaders, None].astype(np.float32), counts[leaders]
-    for last in (False, False, True) if len(leaders) else ():
+    for closest in (0, 0, CLOSEST, CLOSE, CLOSE) if len(leaders) else ():
         likeness, places = vectors.unit(sums) @ vectors.unit(sums).T, np.arange(len(leaders))
         rare = sizes[None] >= _RARER * sizes[:, None]
-        if last:
+        if closest:
             # Synonyms that the vectors keep further apart are still each other's nearest among topics of like size.
             likeness *= ~(rare | rare.T | np.eye(len(places), dtype=bool)) & (np.minimum.outer(sizes, sizes) >= _COMMON)
             nearest = likeness.argmax(axis=1)
-            near = (nearest[:, None] == places) & (nearest == places[:, None]) & (likeness >= CLOSEST)
+            near = (nearest[:, None] == places) & (nearest == places[:, None]) & (likeness >= closest)
         else:
             near = likeness >= np.where(rare, RARE, SAME)
         likeness, heads, joined = np.tril(likeness * near, -1), places.copy(), np.arange(len(topics))

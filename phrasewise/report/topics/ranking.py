@@ -18,8 +18,10 @@ SIDES = {"complaints": -1, "praise": 1}
 _OVERALL = -1
 _FIELDS = ("row", "side", "topic", "term", "start", "end", "wording", "merit")
 _SAMPLE_CHARACTERS, _PHRASES, _ALSO = 300_000, 5, 10
+# A phrase is faint below this share of the mean strength.
+_FAINT = 0.35
 # A quote may fall this far short of its topic's best.
-_MERIT_RANGE = 250
+_MERIT_RANGE = 170
 
 
 def mean_rating(ratings: Float[np.ndarray, "rows"] | None, rows: Int[np.ndarray, "some"]) -> dict[str, float | None]:
@@ -43,7 +45,6 @@ class Topics:
       mentions: One record for each row and topic, in the order of the rows. A row that both faults and praises a
         topic counts on the side of its stronger phrases.
       names: For each side, each topic's name by its number.
-      whole: What the file calls the thing itself, the commonest word first.
     """
 
     def __init__(self, rows: Rows, phrases: Mentions, named: Mapping[str, Sequence[str]]) -> None:
@@ -52,7 +53,6 @@ class Topics:
         terms = Terms(phrases, map(rows.__getitem__, range(0, len(rows), step)), [*itertools.chain(*named.values())])
         links, topics = grouping.assign(terms, [len(examples) for examples in named.values()])
         self._terms = terms.names
-        self.whole = [terms.names[term] for term in _by_count(links["term"][topics == _OVERALL], _ALSO)]
         self.mentions = _one_for_each_row(phrases, links, topics, _merits(phrases, terms, links, topics))
         signs = np.sign(phrases.column("score")[links["phrase"]])
         own = dict(enumerate(named, len(terms.names)))
@@ -98,7 +98,7 @@ class Topics:
         best = good[np.argsort(-good["merit"], kind="stable")[: 10 * quotes]].tolist()
         seen, ranked = Counter[int](), dict[int, tuple[int, ...]]()
         for row, _, _, term, start, end, wording, merit in best:
-            ranked.setdefault(self._rows.fingerprints[row], (100 * seen[wording] - merit, row, term, start, end))
+            ranked.setdefault(self._rows.fingerprints[row], (50 * seen[wording] - merit, row, term, start, end))
             seen[wording] += 1
         wordings = [self._wordings[wording] for wording in _by_count(good["wording"], 3 * _PHRASES)]
         folded = [wording.lower() for wording in wordings]
@@ -118,12 +118,13 @@ def _names(terms: Terms, links: np.ndarray, topics: np.ndarray, own: Bool[np.nda
 
     A thing that is often a target, on either side, has the better claim: *price* rather than *expensive*.
     """
-    term, size, counted = links["term"], len(terms.names), topics != _OVERALL
-    uses = np.bincount(term, own & counted, size)
-    aimed = np.bincount(term, (links["place"] == TARGET) & terms.thing[term] & counted, size)
+    term, size = links["term"][topics != _OVERALL], len(terms.names)
+    uses, total = np.bincount(term, own[topics != _OVERALL], size), np.bincount(term, minlength=size)
+    aimed = np.bincount(links["term"], links["place"] == TARGET, size) * np.where(terms.thing, 1, 0.5)
     owners = np.zeros(size, int)
-    owners[term[counted]] = topics[counted]
-    order = np.argsort(uses + 3 * np.clip(aimed - 1, 0, 3 * uses) + 0.5 * (aimed > 0), kind="stable")
+    owners[term] = topics[topics != _OVERALL]
+    claims = uses + 5 * np.clip(aimed - 1, 0, 3 * uses) + aimed / (total + 1)
+    order = np.argsort(claims * [0.7 if " " in name else 1 for name in terms.names], kind="stable")
     return {int(owners[each]): terms.names[each] for each in order[uses[order] > 0]}
 
 
@@ -146,7 +147,7 @@ def _merits(phrases: Mentions, terms: Terms, links: np.ndarray, topics: Int[np.n
     length = phrases.column("length")[rows]
     glance = np.minimum(length, 60) - 25 * np.log2(np.maximum(length, 160) / 160)
     typical = (uses[term] / most[topics]) ** 0.5
-    return near + 200 * agreement + 400 * strength + 100 * habit * np.sign(scores[phrase]) + 150 * typical + glance
+    return near + 200 * agreement + 500 * strength + 100 * habit * np.sign(scores[phrase]) + 200 * typical + glance
 
 
 def _one_for_each_row(phrases: Mentions, links: np.ndarray, topics: np.ndarray, merits: np.ndarray) -> np.ndarray:
@@ -162,7 +163,8 @@ def _one_for_each_row(phrases: Mentions, links: np.ndarray, topics: np.ndarray, 
     sides = np.where(np.bincount(pairs, scores + 1e-3 * polarity)[pairs] > 0, 1, -1)
     order = np.lexsort((-merits, sides * scores <= 0, pairs))
     best = order[np.diff(pairs[order], prepend=-1) > 0]
-    # A verdict that names nothing is only taken to be on the thing itself if the whole text leans that way.
-    best = best[(topics[best] != _OVERALL) | (sides * polarity > 0)[best]]
+    # Against the lean of the whole text, a faint phrase is mostly an error, and one that names nothing is no verdict.
+    clear = np.abs(np.bincount(pairs, scores))[pairs] * len(scores) >= _FAINT * np.abs(scores).sum()
+    best = best[((sides * polarity > 0) | (clear & (topics != _OVERALL)))[best]]
     columns = (rows, sides, topics, terms, starts, ends, wordings, merits)
     return np.asarray(np.rec.fromarrays([each[best] for each in columns], [(name, np.int32) for name in _FIELDS]))
