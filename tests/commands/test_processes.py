@@ -78,11 +78,12 @@ def interrupt(command, folder, sign, chance):
 def test_a_killed_run_ends_as_an_unbroken_one(run, program, hosts, tmp_path):
     flags, chance = [*program.flags, f"--config.{program.steps}=12"], random.Random(0)
     command = [*program.command, "train", f"--workdir={tmp_path}/broken", *flags]
-    log, status = interrupt(command, tmp_path, signal.SIGINT, chance)
-    assert status == 130 and "Traceback" not in log
-    assert interrupt(command, tmp_path, signal.SIGKILL, chance)[1] == -signal.SIGKILL
-    if program.name == "jsc":
+    if program.name == "jsc":  # The signals' handling is shared, so each is sent to one program.
+        log, status = interrupt(command, tmp_path, signal.SIGINT, chance)
+        assert status == 130 and "Traceback" not in log
         assert interrupt([*command, *hosts(1)[0]], tmp_path, signal.SIGTERM, chance)[1] == -signal.SIGTERM
+    else:
+        assert interrupt(command, tmp_path, signal.SIGKILL, chance)[1] == -signal.SIGKILL
     for name in ("broken", "whole"):
         assert run(program.name, "train", f"--workdir={tmp_path}/{name}", *flags).returncode == 0
     assert storage.content_hash(tmp_path / "broken") == storage.content_hash(tmp_path / "whole")

@@ -94,7 +94,7 @@ def test_the_bundle_is_small_and_holds_nothing_restricted():
     assert sum(path.stat().st_size for path in storage.BUNDLED.rglob("*")) < 44e6
     jsc, pesn = jsc_jax.load(), pesn_jax.load()
     assert not [credit for credit in jsc.resources + pesn.resources if re.search("nrc|mpqa|liu|clusters", credit.name)]
-    known, encoder = jsc.pipeline.tables, pesn.encoder
+    known, encoder = jsc.pipeline.tables, pesn.featuriser
     tables = [
         *known.vectors,
         *known.lexicons,

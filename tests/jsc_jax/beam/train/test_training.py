@@ -179,6 +179,7 @@ def test_training_and_prediction_with_64_bit_defaults(tmp_path):
 
 def test_a_run_resumes_on_its_own_vectors_after_the_cache_is_lost(toy, tmp_path, monkeypatch):
     """The corpus is also the training table, so the dev texts that are cut from that must be left out of it."""
+    pytest.importorskip("gensim")
     changes = toy | QUICK | {"vectors": f"skipgram:{toy['data.train']}", "beam": 1}
     monkeypatch.setenv("PHRASEWISE_CACHE", str(tmp_path / "cache"))
     first = jsc_jax.train_and_evaluate(jsc_jax.get_config("", changes), tmp_path / "run")
