@@ -26,8 +26,8 @@ SOURCES = [*MARKED, *STARS, *UNSEEN_MARKED, *UNSEEN_STARS, *LABELLED, "semeval20
 
 # The files of each run, with how often a pass reads them.
 TEACHER = {"marked-sample": 1, "marked-tweets": 1, "written": 1, "labelled-sample": 1, "identities-sample": 1}
-STUDENT = {"marked-reviews": 3, "marked-tweets": 2, "written": 3, "labelled": 1, "stars": 1, "low-stars": 4}
-STUDENT |= {"films": 1, "edits": 1, "identities": 1, "opinion-words": 2, "numbers": 2}
+STUDENT = {"marked-reviews": 2, "marked-tweets": 3, "written": 2, "labelled": 1, "stars": 1, "low-stars": 3}
+STUDENT |= {"films": 1, "edits": 1, "identities": 1, "opinion-words": 1, "numbers": 1}
 
 # In these files a phrase's sign depends on what it is about, so the target must stay.
 _BY_TARGET = re.compile("amounts|events|implied|literal|opposites|relief|identity")
@@ -72,7 +72,7 @@ def _edits(editor: edits.Editor, own: Mapping[str, list[Record]], real: Sequence
     """Marked sentences with other targets, adjectives and names, and joined to plain facts or to one another."""
     draw, edited = random.Random(0), []
     for name, texts in [*own.items(), ("real", real)]:
-        for record in [*texts] * (2 if name == "real" else 6):
+        for record in [*texts] * (1 if name == "real" else 3):
             other = editor.names(record)
             other = editor.adjectives(other) if draw.random() < 0.7 else other
             other = editor.targets(other) if not _BY_TARGET.match(name) and draw.random() < 0.7 else other
@@ -80,7 +80,7 @@ def _edits(editor: edits.Editor, own: Mapping[str, list[Record]], real: Sequence
     everything = [record for texts in own.values() for record in texts]
     facts = [record for record in everything if record.label == "neutral"]
     signed = [record for record in [*everything, *real] if record.label in ("negative", "positive")]
-    for verdicts, most_facts, count in ((0, 10, 3000), (1, 2, 8000), (1, 10, 2500), (2, 1, 12_000)):
+    for verdicts, most_facts, count in ((0, 10, 5000), (1, 2, 5000), (1, 10, 1500), (2, 1, 8000)):
         for _ in range(count):
             parts = draw.sample(signed, verdicts) + draw.sample(facts, draw.randint(verdicts < 2, most_facts))
             edited.append(edits.joined(draw.sample(parts, len(parts))))
@@ -136,7 +136,7 @@ def _files() -> dict[str, list[Record]]:
         "labelled": plain_tweets + later_tweets + products * 2 + films + draw(phrases, 15_000),
         "stars": stars,
         "low-stars": low,
-        "films": [record for record in imdb if len(record.text) < 750],
+        "films": [record for record in imdb if len(record.text) < 620],
         "edits": _edits(editor, by_file, sentences),
         "identities": with_identities,
         "opinion-words": [Record(word, name, (Span(0, len(word), name),)) for word, name in words.items()],
