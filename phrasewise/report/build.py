@@ -1,9 +1,9 @@
 """Making a report: reading the table, one pass of the model over it, and the object that holds the result."""
 
 import dataclasses
-import itertools
+import json
 import os
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -48,7 +48,7 @@ class Report:
 
     def to_dict(self) -> dict[str, Any]:
         """The object that a `.json` report holds."""
-        return records.as_dict(self._summary)
+        return json.loads("".join(records.pieces(self._summary)))
 
     def rows(self, topic: str | None = None) -> list[dict[str, Any]]:
         """Each row's `jsonl` record, with its `complaints` and `praise`. Given a `topic`, only those that name it."""
@@ -97,13 +97,12 @@ class Report:
 def _score(rows: Rows, model: Model, mentions: Mentions) -> tuple[np.ndarray, Counter[str]]:
     """Runs the model, and hands its phrases to `mentions`. Returns its probabilities, and counts the unscored rows."""
     probabilities, unscored = [np.zeros((0, len(model.labels)))], Counter[str]()
-    progress = console.track_long(range(len(rows)), "texts")
-    for batch in rows.score(model):
-        mentions.add(batch)
-        probabilities.append(batch.probabilities)
-        unscored.update(batch.reasons.values())
-        deque(itertools.islice(progress, len(batch)), 0)
-    deque(progress, 0)
+    with console.progress("Texts", len(rows)) as advance:
+        for batch in rows.score(model):
+            mentions.add(batch)
+            probabilities.append(batch.probabilities)
+            unscored.update(batch.reasons.values())
+            advance(len(batch))
     if unscored.total() == len(rows):
         reasons = "".join(f" {count:,} are {reason}." for reason, count in unscored.items())
         raise UserError(

@@ -22,7 +22,7 @@ from phrasewise_core.text import labels
 SHEET, LEAST_SURE, AT_RANDOM = "To label", "least sure", "at random"
 COLUMNS = ("row", "text", "label", "chosen", "predicted_label")
 
-_MOST_LEAST_SURE, _MOST_AT_RANDOM = 50, 200
+_MOST_LEAST_SURE = 50
 _NOT_PLAIN = re.compile(r"[^A-Za-z0-9]+")
 
 
@@ -92,9 +92,7 @@ class Labelled:
                 self._answers.append(_Answer(label, line, cells[layout.text], int(row or 0), group, picked))
         if not self._answers:
             raise UserError(f"{self._name} has no row with both a text and a label. Fill in its label column.")
-        first_lines: dict[str, int] = {}
-        for answer in self._answers:
-            first_lines.setdefault(answer.label, answer.line)
+        first_lines = {answer.label: answer.line for answer in reversed(self._answers)}
         names = labels.name_labels(first_lines, options.label_map, self._name)
         self.classes = _classes(model_classes, set(names.values()))
         self._numbers = {}
@@ -170,9 +168,3 @@ def least_sure(probabilities: Float[np.ndarray, "rows classes"], rows: Rows, kno
         if len(chosen) == most:
             break
     return list(chosen.values())
-
-
-def at_random(scored: Bool[np.ndarray, "rows"], known: Collection[int]) -> list[int]:
-    """The indices of a seeded random sample, in an order in which any first part is a random sample too."""
-    drawn = np.random.default_rng(0).permutation(np.flatnonzero(scored))[: _MOST_AT_RANDOM + len(known)].tolist()
-    return [index for index in drawn if index not in known][:_MOST_AT_RANDOM]

@@ -1,6 +1,5 @@
 """Each class's share of some rows with a 95% interval, and its correction from rows that people labelled."""
 
-import copy
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -84,12 +83,6 @@ class Estimator:
         self._values[list(known)] = one_hot[list(known.values())]
         self._unknown: Bool[np.ndarray, "rows"] = np.ones(rows, bool)
         self._unknown[list(known)] = False
-
-    def merged(self, falls: Bool[np.ndarray, "classes wider"]) -> "Estimator":
-        """The same for wider classes, given which of them each class falls in."""
-        wider = copy.copy(self)
-        wider._values, wider._errors = self._values @ falls, self._errors @ falls
-        return wider
 
     def shares(self, strata: Int[np.ndarray, "rows"], count: int) -> Shares:
         """The shares in each of `count` strata. Stratum -1 is left out."""

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -14,12 +15,11 @@ from phrasewise.report.dates import Periods
 from phrasewise.report.rows import Column, Rows
 from phrasewise.report.shares import Estimator
 from phrasewise.report.topics.ranking import SIDES, Topics, mean_rating
-from phrasewise_core.text import labels
 
 _TOPICS, _TOPICS_OF_A_GROUP, _TOPICS_OF_A_PERIOD = 30, 10, 3
 # How far the search for findings goes: topics on each side, and the largest groups.
 _SEARCHED_TOPICS, _SEARCHED_GROUPS = 100, 2000
-_MOST_APART = 8
+_MOST_APART, _MOST_AT_RANDOM = 8, 200
 
 
 @dataclasses.dataclass
@@ -60,7 +60,7 @@ class Summary:
 
     def __post_init__(self) -> None:
         self.scored: Bool[np.ndarray, "rows"] = self.predicted >= 0
-        self._estimator = Estimator(self.probabilities, self.predicted, self.sampled, self.picked)
+        self.estimator = Estimator(self.probabilities, self.predicted, self.sampled, self.picked)
 
     def whole(self, quotes: int = 3) -> dict[str, Any]:
         """The count, labels, shares, complaints and praise of the whole file, with so many `quotes` for a topic."""
@@ -87,7 +87,7 @@ class Summary:
     ) -> Iterator[dict[str, Any]]:
         """The summary of each stratum in `order`, with so many `topics` a side."""
         count = max([int(strata.max()), *order]) + 1
-        shares, members = self._estimator.shares(strata, count), _split(strata, count)
+        shares, members = self.estimator.shares(strata, count), _split(strata, count)
         mentions = _split(strata[self.topics.mentions["row"]], count)
         for number in order:
             rows, own = members[number], self.topics.mentions[mentions[number]]
@@ -119,7 +119,7 @@ class Summary:
         """A finding's two shares. Given labels, a class has its corrected ones, or none unless they confirm the gap."""
         if not (self.sampled and (number := finding.feature) < len(self.classes)):
             return [finding.share, finding.elsewhere]
-        shares = self._estimator.shares(np.where(strata < 0, -1, ~inside), 2)
+        shares = self.estimator.shares(np.where(strata < 0, -1, ~inside), 2)
         estimate, low, high = (bound[:, number] for bound in shares[:3])
         upper = int(finding.share < finding.elsewhere)
         margin = np.hypot(estimate[upper] - low[upper], high[1 - upper] - estimate[1 - upper])  # Newcombe's.
@@ -160,7 +160,7 @@ class Summary:
         strata, changes = self.periods.numbers, []
         counts = self._counts(strata)
         trends = counts.hits / np.maximum(counts.sizes, 1)[:, None]
-        trends[:, : len(self.classes)] = self._estimator.shares(strata, len(trends)).estimate
+        trends[:, : len(self.classes)] = self.estimator.shares(strata, len(trends)).estimate
         for finding in findings.changes(counts):
             if shares := self._checked(finding, strata >= finding.place, strata):
                 kind, name, _ = self._features[finding.feature]
@@ -172,14 +172,6 @@ class Summary:
     @property
     def undated(self) -> int:
         return int((self.periods.numbers[self.scored] < 0).sum()) if self.periods else 0
-
-    def leading_share(self, strata: Int[np.ndarray, "rows"], count: int) -> tuple[str, list[dict[str, float]]]:
-        """The name and the strata's shares of what charts follow: all negative classes, or else the first class."""
-        negative = np.array([labels.sign(name) < 0 for name in self.classes])
-        chosen = negative if negative.any() else np.arange(len(self.classes)) == 0
-        name = "negative" if negative.any() else self.classes[0]
-        shares = self._estimator.merged(np.stack([chosen, ~chosen], axis=1)).shares(strata, count)
-        return name, [shares.of(number, ["chosen", "other"])["chosen"] for number in range(count)]
 
     @functools.cached_property
     def _least_sure(self) -> list[int]:
@@ -200,7 +192,9 @@ class Summary:
     def to_label(self) -> Iterator[Sequence[Any]]:
         """A header and the rows to ask people about. The model's own label stands away from theirs."""
         yield labelling.COLUMNS
-        drawn = labelling.at_random(self.scored, self.sampled | self.picked)
+        # In this order, any first part of the random rows is a random sample too.
+        shuffled, known = np.random.default_rng(0).permutation(np.flatnonzero(self.scored)), self.sampled | self.picked
+        drawn = itertools.islice((index for index in map(int, shuffled) if index not in known), _MOST_AT_RANDOM)
         for index in dict.fromkeys([*self._least_sure, *drawn]):
             chosen = labelling.LEAST_SURE if index in self._least_sure else labelling.AT_RANDOM
             yield int(self.rows.numbers[index]), self.rows[index], "", chosen, self.classes[self.predicted[index]]

@@ -11,7 +11,7 @@ from jaxtyping import Bool, Float, Int
 from phrasewise.report.rows import Rows
 from phrasewise.report.topics import grouping
 from phrasewise.report.topics.mentions import Mentions
-from phrasewise.report.topics.terms import INSIDE, TARGET, Terms
+from phrasewise.report.topics.terms import INSIDE, NEARBY, TARGET, Terms
 
 SIDES = {"complaints": -1, "praise": 1}
 # In the place of a topic, this stands for a verdict on the thing itself.
@@ -69,11 +69,11 @@ class Topics:
         return (list(itertools.islice(names, n)) for n in np.bincount(own["row"], minlength=len(self._rows)).tolist())
 
     def _ranked(self, mentions: np.ndarray, side: int, most: int) -> Iterator[tuple[str, np.ndarray]]:
-        """The commonest topics of one side among some mentions, each with its own. The user's are never cut off."""
+        """The commonest topics of one side among some mentions, each with its own. The user's follow at any rank."""
         places = np.flatnonzero((mentions["side"] == side) & (mentions["topic"] != _OVERALL))
         topics = mentions["topic"][places]
         for rank, topic in enumerate(_by_count(topics)):
-            if rank < most or (topic >= len(self._terms) and most > 3):
+            if rank < most or topic >= len(self._terms):
                 yield self.names[side][topic], mentions[places[topics == topic]]
 
     def summarise(
@@ -154,17 +154,15 @@ def _one_for_each_row(phrases: Mentions, links: np.ndarray, topics: np.ndarray, 
     """Keeps the best link of each row and topic, on the side to which their phrases add up."""
     bare = np.flatnonzero(np.bincount(links["phrase"], minlength=len(phrases.column("row"))) == 0)
     phrase, topics = np.r_[links["phrase"], bare], np.r_[topics, np.full(len(bare), _OVERALL)]
-    terms, merits = (np.r_[column, np.zeros_like(bare)] for column in (links["term"], merits))
-    rows, scores, starts, ends, wordings = (
-        phrases.column(n)[phrase] for n in ("row", "score", "start", "end", "wording")
-    )
+    terms, places, merits = (np.r_[column, np.zeros_like(bare)] for column in (links["term"], links["place"], merits))
+    rows, scores = phrases.column("row")[phrase], phrases.column("score")[phrase]
     _, pairs = np.unique(rows.astype(np.int64) * (topics.max(initial=0) + 2) + topics, return_inverse=True)
     polarity = phrases.column("polarity")[rows]
     sides = np.where(np.bincount(pairs, scores + 1e-3 * polarity)[pairs] > 0, 1, -1)
     order = np.lexsort((-merits, sides * scores <= 0, pairs))
     best = order[np.diff(pairs[order], prepend=-1) > 0]
-    # Against the lean of the whole text, a faint phrase is mostly an error, and one that names nothing is no verdict.
+    # Against the lean of the whole text, a phrase counts only if it is not faint and plainly names its topic.
     clear = np.abs(np.bincount(pairs, scores))[pairs] * len(scores) >= _FAINT * np.abs(scores).sum()
-    best = best[((sides * polarity > 0) | (clear & (topics != _OVERALL)))[best]]
-    columns = (rows, sides, topics, terms, starts, ends, wordings, merits)
+    best = best[((sides * polarity > 0) | (clear & (places != NEARBY) & (topics != _OVERALL)))[best]]
+    columns = (rows, sides, topics, terms, *(phrases.column(name)[phrase] for name in _FIELDS[4:7]), merits)
     return np.asarray(np.rec.fromarrays([each[best] for each in columns], [(name, np.int32) for name in _FIELDS]))

@@ -52,9 +52,11 @@ def _rows(count: int) -> str:
 def headline(summary: Summary) -> str:
     """The report in a sentence or two."""
     count = int(summary.scored.sum())
-    name, [share] = summary.leading_share(summary.scored - 1, 1)
-    said = f"{share['estimate']:.0%} of {count:,} text{'s' * (count > 1)} are {shortened(name, 60)}."
-    topics = [f"“{topic}”" for topic, _ in summary.topics.commonest(-1, 3)]
+    shares = summary.estimator.shares(summary.scored - 1, 1).estimate[0]
+    negative = [share for name, share in zip(summary.classes, shares, strict=True) if labels.sign(name) < 0]
+    name, share = ("negative", sum(negative)) if negative else (summary.classes[0], shares[0])
+    said = f"{share:.0%} of {count:,} {'texts are' if count > 1 else 'text is'} {shortened(name, 60)}."
+    topics = [f"“{topic}”" for topic, _ in summary.topics.commonest(-1, 3)[:3]]
     return f"{said} Complaints are most often about {_listed(topics)}." if topics else said
 
 
@@ -129,10 +131,7 @@ _FILTERS = {
 
 def render(summary: Summary, whole: bool) -> str:
     """The page or, without `whole`, the fragment that a notebook shows."""
-    periods, leading = list(summary.over_time(quotes=0)), ""
-    trend: list[dict[str, float]] = []
-    if summary.periods:
-        leading, trend = summary.leading_share(summary.periods.numbers, len(periods))
+    periods = list(summary.over_time(quotes=0))
     # The classes' shares mirror each other, so only the first class that changed gets a chart.
     classes = [each for name in summary.classes for each in summary.changes if each[0]["name"] == name]
     charts = [each for each in summary.changes if each[0]["kind"] != "label" or each is classes[0]][:_CHARTS]
@@ -153,8 +152,6 @@ def render(summary: Summary, whole: bool) -> str:
         other_changes=[each[0] for each in summary.changes[:_CHANGES] if each not in charts],
         groups=list(summary.groups(_GROUPS, quotes=0)),
         periods=periods[-_PERIODS:],
-        trend=trend[-_PERIODS:],
         earlier=max(0, len(periods) - _PERIODS),
-        leading=leading,
         least_sure=summary.least_sure()[:_LEAST_SURE],
     )

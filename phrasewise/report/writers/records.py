@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
 
 from phrasewise.report.summary import Summary
 
 
-def _without_groups(summary: Summary) -> dict[str, Any]:
-    return summary.whole() | {
+def pieces(summary: Summary) -> Iterator[str]:
+    """The JSON, with a line for each field and each group. It holds one group at a time."""
+    fields = summary.whole() | {
         "changes": [change for change, _ in summary.changes],
-        "unscored": dict(summary.unscored),
+        "unscored": summary.unscored,
         "blank": summary.unscored["blank"],
         "duplicates": summary.duplicates,
         "basis": summary.basis,
@@ -20,18 +20,7 @@ def _without_groups(summary: Summary) -> dict[str, Any]:
         "least_sure": summary.least_sure(),
         "group_by": summary.group_by,
     }
-
-
-def as_dict(summary: Summary) -> dict[str, Any]:
-    """The whole report as plain values."""
-    return _without_groups(summary) | {"groups": dict(summary.groups())}
-
-
-def pieces(summary: Summary) -> Iterator[str]:
-    """The JSON of `as_dict`, with a line for each field and each group, holding one group at a time."""
-    yield "{\n"
-    yield from (f"{json.dumps(key)}: {json.dumps(value)},\n" for key, value in _without_groups(summary).items())
-    yield '"groups": {'
+    yield "{\n" + "".join(f'"{key}": {json.dumps(value)},\n' for key, value in fields.items()) + '"groups": {'
     for number, (name, part) in enumerate(summary.groups()):
         yield f"{',' * bool(number)}\n{json.dumps(name)}: {json.dumps(part)}"
     yield "\n}\n}\n"

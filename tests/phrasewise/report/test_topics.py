@@ -78,6 +78,12 @@ def test_a_phrase_counts_for_each_target_and_a_row_on_one_side_of_a_topic(topics
     assert topics(*rows, side="praise") == {"pool": 1}
 
 
+def test_a_pleased_text_complains_only_of_what_it_plainly_names(topics):
+    rows = ["+ [+Great], the {bread} a bit [-dry]", "+ [+Great] and [-crazy] to have it with soup", "+ [-Insane]"]
+    assert topics(*rows) == {"bread": 1}
+    assert topics(rows[1].replace("+ ", "- ", 1)) == {"soup": 1}
+
+
 def test_quotes_mark_their_phrase_and_give_their_row(scripted):
     marked = ["- 😀 The {soup} was [-cold]", "- {Soup} [-cold] too", "- {Soup}: [-bland]", "+ Fine, {soup} [-odd]"]
     texts = ["", *map(scripted.write, marked)]
