@@ -1,4 +1,4 @@
-"""Table 6 of the paper, with two more rows: the paper's features alone, and a sample of its training size.
+"""Table 6 of the paper, with two more rows: JSC to the letter, and a sample of its training size.
 
 jsc-jax sweep --config=table6 --workdir=runs/table6
 
@@ -12,6 +12,7 @@ NRC = ("CF", "lexicon_pairs", "ngrams", "characters")
 # Rows without a ranker or a network have nothing random in them, so they run once.
 WORDS = {"beam": 1, "rounds": 1, "seeds": 1}
 PLAIN = WORDS | {"features.negation": False, "lexicons": (), "classifier.features": ("ngrams",)}
+LETTER = {key: jsc_jax.get_config("letter")[key].to_dict() for key in ("features", "ranker", "classifier")}
 DISTANT = PLAIN | {"data.train": "tweets", "classifier.min_count": 3, "classifier.balance": 1.0}
 
 ROWS = {
@@ -24,6 +25,7 @@ ROWS = {
         {
             "beam": 1,
             "rounds": 8,
+            "seeds": 3,
             "lexicons": (),
             "classifier.kind": "none",
             "network.kind": "autoencoder",
@@ -37,7 +39,7 @@ ROWS = {
     "NRC": (84.73, WORDS | {"features.ngrams": 4, "classifier.features": NRC}),
     "NRC + PF": (84.75, WORDS | {"features.ngrams": 4, "classifier.features": (*NRC, "PF")}),
     "JSC": (85.51, {}),
-    "JSC, Table 4 to the letter": (85.51, {"features.negation": False, "classifier.features": ("PF", "CF")}),
+    "JSC, to the letter": (85.51, LETTER),
     "JSC, the paper's training size": (85.51, {"data.limit": ("positive:2642", "negative:994")}),
 }
 PAPER = {name: {"macro_f1": score / 100} for name, (score, _) in ROWS.items() if score}
@@ -45,7 +47,7 @@ BASELINES = dict.fromkeys(ROWS, "JSC")
 
 
 def get_config():
-    return jsc_jax.get_config("paper", {"seeds": 3})
+    return jsc_jax.get_config("paper", {"seeds": 5})
 
 
 def get_sweep():

@@ -10,8 +10,6 @@ from jax import export
 from jsc_jax.beam.classify import neural_classifier, svm
 from jsc_jax.beam.classify.architectures import ARCHITECTURES, PaddedUnits
 from jsc_jax.beam.classify.svm_arrays import FeatureMatrix
-from jsc_jax.beam.features.pooling import pool_batch
-from jsc_jax.beam.segment.padded_beam import best_cuts_of_batch
 from jsc_jax.beam.segment.ranker import PaddedCandidates, fit_ranker
 from jsc_jax.beam.train import network_training
 from phrasewise_core.nn import devices
@@ -26,12 +24,6 @@ def lower(function, *arguments):
     """`export` raises on a host callback, and on an operation that a platform has no rule for."""
     lowered = export.export(jax.jit(function), platforms=["cuda", "tpu"])(*arguments)
     assert lowered.platforms == ("cuda", "tpu") and "callback" not in lowered.mlir_module()
-
-
-def test_the_beam_and_the_pooling():
-    lower(lambda *padded: best_cuts_of_batch(*padded, 4), of(bool, 8, 16, 5), of("i4", 8))
-    for how, dtype in [("sum", "f4"), ("max", "i1"), ("last", "i1")]:
-        lower(functools.partial(pool_batch, how), of(dtype, 32, 6), of("i4", 8, 16), of("i4", 8))
 
 
 def test_the_ranker_and_the_svm():

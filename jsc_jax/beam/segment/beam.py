@@ -5,13 +5,10 @@ import functools
 import itertools
 from collections.abc import Iterator
 
-import jax
 import numpy as np
 from jaxtyping import Bool, Int
 
 from jsc_jax.beam.segment.lattice import Lattice
-from jsc_jax.beam.segment.padded_beam import best_cuts_of_batch
-from phrasewise_core.nn import devices
 from phrasewise_core.pretrain.phrase_table import MAX_PHRASE_WORDS
 from phrasewise_core.text import ragged
 from phrasewise_core.text.tokens import tokenise
@@ -22,7 +19,6 @@ _COUNT_SHIFT = _RANK_BITS + _SIZE_BITS
 _UNREACHED = 1 << 30
 MAX_BEAM = 1 << _RANK_BITS
 _LONG = 1024
-_PADDED_CELLS = 1 << 16
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,12 +53,12 @@ class Candidates:
 
     @functools.cached_property
     def long(self) -> Bool[np.ndarray, "candidates"]:
-        """Marks the candidates with so many units that the host is quicker to pool each by itself."""
+        """Marks the candidates with so many units that each is quicker to pool by itself."""
         return self.counts > _LONG
 
     @functools.cached_property
     def steps(self) -> tuple[Int[np.ndarray, "candidates"], list[Int[np.ndarray, "running"]]]:
-        """The layout in which the host pools all but the `long` candidates at once, a unit at a time.
+        """The layout in which all but the `long` candidates are pooled at once, a unit at a time.
 
         Returns:
           Each candidate's place when the longest come first. Then, in that order, the last unit of every candidate,
@@ -73,15 +69,6 @@ class Candidates:
         place = np.empty_like(order)
         place[order] = np.arange(len(order))
         return place, [self.units.take(last[:count] - step) for step, count in enumerate(running)]
-
-    @functools.cached_property
-    def padded(self) -> list[tuple[Int[np.ndarray, "rows"], Int[jax.Array, "height width"], Int[jax.Array, "height"]]]:
-        """The layout in which a device pools: groups of like length, as their numbers, padded units and counts."""
-        groups = []
-        for rows, height, width in ragged.length_batches(self.counts, _PADDED_CELLS):
-            units = ragged.pad_ragged(self.units, self.starts[rows], self.counts[rows], height, width)
-            groups.append((rows, jax.device_put(units), jax.device_put(ragged.pad_rows(self.counts[rows], height))))
-        return groups
 
     def grid(self, width: int) -> Int[np.ndarray, "texts width"]:
         """The numbers of each text's candidates, padded with -1."""
@@ -116,17 +103,14 @@ def _longest_first(lengths: Int[np.ndarray, "rows"]) -> tuple[Int[np.ndarray, "r
     return order, (len(lengths) - np.cumsum(np.bincount(lengths))[:-1]).tolist()
 
 
-def _unit_ends(lattice: Lattice) -> Bool[np.ndarray, "sizes tokens"]:
-    """`[k, t]` is true if a unit of `k + 1` words ends at token `t`."""
-    return np.stack([np.roll(lattice.units[:, extra] >= 0, extra) for extra in range(MAX_PHRASE_WORDS)])
-
-
 def _fill_beams(lattice: Lattice, width: int) -> Int[np.ndarray, "tokens+1 width"]:
     """Row `t + 1` holds the best cuts of a text as far as token `t`. Row 0 is the empty prefix."""
     lengths, ranks = lattice.texts.lengths, np.arange(width, dtype=np.int32)
     beams = np.full((len(lattice.units) + 1, width), _UNREACHED, np.int32)
     beams[0, 0] = 0
-    ends_phrase, (order, running) = _unit_ends(lattice), _longest_first(lengths)
+    # `[k, t]` is true if a unit of `k + 1` words ends at token `t`.
+    ends_phrase = np.stack([np.roll(lattice.units[:, extra] >= 0, extra) for extra in range(MAX_PHRASE_WORDS)])
+    order, running = _longest_first(lengths)
     extras, tokens = np.nonzero(ends_phrase[1:])
     needed = np.zeros((len(running), MAX_PHRASE_WORDS - 1), bool)
     needed[ragged.positions(lengths)[tokens], extras] = True
@@ -148,7 +132,7 @@ def _fill_beams(lattice: Lattice, width: int) -> Int[np.ndarray, "tokens+1 width
 
 
 def beam_search(lattice: Lattice, width: int) -> Candidates:
-    """Finds each text's cuts with the fewest units: in NumPy on a CPU, and otherwise on the accelerator.
+    """Finds each text's cuts with the fewest units. All texts advance together, a word at a time.
 
     Args:
       lattice: The units that a batch of texts can be cut into.
@@ -158,30 +142,6 @@ def beam_search(lattice: Lattice, width: int) -> Candidates:
       Each text's candidates, the last of which is always word by word. Of two with as many units, the one whose last
       unit is shorter comes first, and so on leftwards.
     """
-    return (search_on_host if devices.on_cpu() else search_on_device)(lattice, width)
-
-
-def search_on_device(lattice: Lattice, width: int) -> Candidates:
-    """The equal of `search_on_host`, on padded batches of a few shapes."""
-    lengths, ends = lattice.texts.lengths, _unit_ends(lattice).T
-    first, counts, groups = ragged.starts(lengths), np.zeros((len(lengths), width), np.int64), []
-    for rows, height, words in ragged.length_batches(lengths, _PADDED_CELLS):
-        padded = ragged.pad_ragged(ends, first[rows], lengths[rows], height, words)
-        groups.append((rows, best_cuts_of_batch(padded, ragged.pad_rows(lengths[rows], height), width)))
-    groups = [(rows, np.asarray(sizes)[: len(rows)]) for rows, sizes in groups]
-    for rows, sizes in groups:
-        counts[rows] = np.count_nonzero(sizes, axis=2)
-    starts, cells = ragged.starts(counts.ravel()).reshape(counts.shape), np.empty(counts.sum(), np.int32)
-    for rows, sizes in groups:
-        texts, _, last = np.nonzero(sizes)
-        extra, places = sizes[sizes > 0] - 1, ragged.ranges(starts[rows].ravel(), counts[rows].ravel())
-        cells[places] = (first[rows][texts] + last - extra) * MAX_PHRASE_WORDS + extra
-    real = (counts > 0) | (np.arange(width) == 0)  # An empty text has one candidate, without units.
-    return Candidates(lattice, np.nonzero(real)[0], counts[real], cells)
-
-
-def search_on_host(lattice: Lattice, width: int) -> Candidates:
-    """`beam_search` without padding: all texts advance together, a word at a time."""
     lengths, beams = lattice.texts.lengths, _fill_beams(lattice, width)
     ends = np.cumsum(lengths)
     final = beams[ends * (lengths > 0)]

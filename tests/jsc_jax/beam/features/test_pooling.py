@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
 
-import jsc_jax
 from jsc_jax.beam.features import pooling
 from jsc_jax.beam.segment import beam
-from phrasewise_core.nn import devices
 
 PLAIN = {
     "sum": lambda rows: rows.sum(axis=0),
@@ -13,32 +11,20 @@ PLAIN = {
 }
 
 
-@pytest.mark.parametrize("gather", [pooling.pool_on_host, pooling.pool_on_device])
 @pytest.mark.parametrize(("how", "dtype"), [("sum", "f4"), ("max", "i1"), ("last", "i1")])
-def test_pooling_equals_a_loop_over_candidates(make_tables, monkeypatch, gather, how, dtype):
+def test_pooling_equals_a_loop_over_candidates(make_tables, monkeypatch, how, dtype):
     monkeypatch.setattr(beam, "_LONG", 9)
     random = np.random.default_rng(0)
     texts = [" ".join(random.choice(list("abcdef"), size)) for size in [0, 1, 16, *random.integers(0, 16, 30)]]
     candidates = beam.beam_search(make_tables(["a b", "b c d", "e a"]).lattice(texts), 3)
     values = random.integers(-3, 2, (len(candidates.lattice.sizes), 5)).astype(dtype) * np.array([1, 1, 1, 1, 0], dtype)
     rows = np.split(values[candidates.units], candidates.starts[1:])
-    found = gather(how, values, candidates)
+    found = pooling.pool(how, values, candidates)
     assert found.dtype == dtype and 0 < candidates.long.sum() < len(candidates)
     np.testing.assert_array_equal(found, [PLAIN[how](each) if len(each) else np.zeros(5) for each in rows])
 
 
-def test_an_accelerator_takes_the_device_path_to_the_same_answers(trained, monkeypatch):
-    model, texts = jsc_jax.load(trained("jsc")), ["that is not bad at all", "", "a waste of time 😡"]
-    host = model.predict(texts)
-    monkeypatch.setattr(devices, "on_cpu", lambda: False)
-    monkeypatch.delattr(beam, "search_on_host")
-    monkeypatch.delattr(pooling, "pool_on_host")
-    for expected, found in zip(host, model.predict(texts), strict=True):
-        assert found.probabilities == pytest.approx(expected.probabilities, abs=1e-5)
-        assert [each.units for each in found.candidates] == [each.units for each in expected.candidates]
-
-
-def test_a_very_long_text_adds_no_steps_to_the_host_s_loop(make_tables):
+def test_a_very_long_text_adds_no_steps_to_the_loop(make_tables):
     candidates = beam.beam_search(make_tables(["a b"]).lattice(["😀(," * 1000, "a b c"]), 2)
     assert len(candidates.steps[1]) == 3
     ones = np.ones((len(candidates.lattice.sizes), 1), "f4")

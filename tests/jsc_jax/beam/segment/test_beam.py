@@ -1,9 +1,7 @@
-import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jsc_jax.beam.segment.beam import beam_search, search_on_device, search_on_host
+from jsc_jax.beam.segment.beam import beam_search
 
 
 def cuts(tables, texts, width):
@@ -35,15 +33,3 @@ def test_the_beam_equals_enumeration(make_tables, phrases, texts, width):
     for text, found in zip(texts, cuts(make_tables(phrases), texts, width), strict=True):
         *joined, by_word = sorted(every_cut(text.split(), phrases), key=lambda cut: (len(cut), cut[::-1]))
         assert found == [*joined[: width - 1], by_word]
-
-
-@pytest.mark.parametrize("width", [1, 6])
-def test_the_device_s_beam_equals_the_host_s(make_tables, width):
-    random = np.random.default_rng(width)
-    phrases = [" ".join(random.choice(list("abc"), size)) for size in random.integers(2, 6, 25)]
-    texts = [" ".join(random.choice(list("abcd"), size)) for size in [0, 1, 16, 17, *random.integers(0, 30, 60), 0]]
-    lattice = make_tables(phrases).lattice(texts)
-    host, device = search_on_host(lattice, width), search_on_device(lattice, width)
-    assert np.bincount(host.texts).max() == width
-    for name in ("texts", "counts", "cells"):
-        np.testing.assert_array_equal(getattr(device, name), getattr(host, name))
