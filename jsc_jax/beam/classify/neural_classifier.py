@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -87,19 +86,13 @@ class NeuralClassifier:
     def margins(self, candidates: Candidates, tables: FeatureTables) -> Float[np.ndarray, "candidates classes"]:
         """The centred logits times `weight`; for a long text, the mean over its windows."""
         windows, module = UnitWindows.of(candidates, tables, self.ranks), self.module()
+        params, groups = jax.device_put(self.params), list(ragged.length_batches(windows.lengths, _CELLS))
+        # Nothing is read back until all are sent, so the device works while the host pads.
+        pending = [_logits(module, params, windows.batch(*group)) for group in groups]
         total = np.zeros((len(candidates), module.classes), np.float32)
-        for rows, logits in self._run(module, windows):
-            np.add.at(total, windows.owners[rows], logits - logits.mean(axis=1, keepdims=True))
+        for (rows, _, _), logits in zip(groups, map(np.asarray, pending), strict=True):
+            np.add.at(total, windows.owners[rows], (logits - logits.mean(axis=1, keepdims=True))[: len(rows)])
         return total * (self.weight / np.maximum(np.bincount(windows.owners, minlength=len(total)), 1))[:, None]
-
-    def _run(
-        self, module: Architecture, windows: UnitWindows
-    ) -> Iterator[tuple[np.ndarray, Float[np.ndarray, "rows classes"]]]:
-        params = jax.device_put(self.params)
-        for groups in ragged.batches(ragged.length_batches(windows.lengths, _CELLS), 16, lambda _: 1):
-            pending = [_logits(module, params, windows.batch(*group)) for group in groups]
-            for (rows, _, _), logits in zip(groups, pending, strict=True):
-                yield rows, np.asarray(logits)[: len(rows)]
 
     def to_arrays(self) -> storage.Arrays:
         return {"ranks": self.ranks, "params": self.params}

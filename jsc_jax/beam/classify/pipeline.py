@@ -10,6 +10,7 @@ from jaxtyping import Float, Int, UInt64
 from jsc_jax.beam.classify.neural_classifier import NeuralClassifier
 from jsc_jax.beam.classify.voting import Ballot
 from jsc_jax.beam.features import builtin
+from jsc_jax.beam.features.blocks import Block
 from jsc_jax.beam.features.linear import Features
 from jsc_jax.beam.features.pooling import pool
 from jsc_jax.beam.features.tables import FeatureTables
@@ -83,12 +84,20 @@ class Pipeline:
         for name in builtin.expand([*self.ranker_features, *self.classifier_features]):
             builtin.FEATURES.find(name)  # A user's feature that is not registered yet fails on loading, not later.
 
-    def prepare(self, texts: Sequence[str]) -> CandidateBatch:
-        """Runs the beam search on `texts`, and computes their features."""
+    def propose(self, texts: Sequence[str]) -> tuple[Candidates, list[Block], list[Block]]:
+        """Runs the beam search on `texts`, and computes the ranker's features and the classifier's."""
         candidates = beam_search(self.tables.lattice(texts), self.beam)
         blocks = builtin.compute(candidates.lattice, self.tables, self.ranker_features, self.classifier_features)
-        bound = Features.of(blocks[0], NO_KEYS, len(texts)), Features.of(blocks[1], self.keys, len(texts))
-        return CandidateBatch(candidates, candidates.grid(self.beam), *bound)
+        return candidates, blocks[0], blocks[1]
+
+    def bind(self, candidates: Candidates, for_ranker: list[Block], for_classifier: list[Block]) -> CandidateBatch:
+        """Looks up the sparse features that `propose` gave among the model's keys."""
+        grid = candidates.grid(self.beam)
+        bound = Features.of(for_ranker, NO_KEYS, len(grid)), Features.of(for_classifier, self.keys, len(grid))
+        return CandidateBatch(candidates, grid, *bound)
+
+    def prepare(self, texts: Sequence[str]) -> CandidateBatch:
+        return self.bind(*self.propose(texts))
 
     def rank(self, batch: CandidateBatch) -> tuple[Int[np.ndarray, "texts top"], Float[np.ndarray, "candidates"]]:
         """Orders each text's candidates by the ranker. A tie keeps the beam's order.

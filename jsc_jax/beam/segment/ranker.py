@@ -101,21 +101,15 @@ def fit_ranker(
     penalty: Float[ArrayLike, ""],
     iterations: int,
 ) -> tuple[Float[Array, "features"], Float[Array, ""]]:
-    """Minimises eq. 3 with a fresh L-BFGS, and returns the weights and their loss.
-
-    It equals `ranker_step` taken `iterations` times, but reuses the last gradient of each line search.
-    """
+    """Minimises eq. 3 by `ranker_step`s of a fresh L-BFGS, and returns the weights and their loss."""
     candidates = PaddedCandidates(jnp.asarray(candidates.features, jnp.float32), candidates.real)
-    objective = functools.partial(_objective, candidates=candidates, hit=hit, penalty=jnp.float32(penalty))
-    optimiser = optax.lbfgs()
+    optimiser, penalty = optax.lbfgs(), jnp.float32(penalty)
 
     def step(_: Array, carry: tuple[Array, optax.OptState]) -> tuple[Array, optax.OptState]:
-        weights, state = carry
-        value, gradient = optax.value_and_grad_from_state(objective)(weights, state=state)
-        updates, state = optimiser.update(gradient, state, weights, value=value, grad=gradient, value_fn=objective)
+        moved, state, _ = ranker_step(optimiser, *carry, candidates, hit, penalty)
         # At an exact optimum the line search divides by zero.
-        return jnp.where(jnp.isfinite(updates).all(), weights + updates, weights), state
+        return jnp.where(jnp.isfinite(moved).all(), moved, carry[0]), state
 
     with jax.default_matmul_precision("highest"):
         weights, _ = jax.lax.fori_loop(0, iterations, step, (weights, optimiser.init(weights)))
-    return weights, objective(weights)
+    return weights, _objective(weights, candidates, hit, penalty)

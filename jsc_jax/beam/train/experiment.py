@@ -1,7 +1,7 @@
 """Reads the config, and makes all that training needs: the splits, their candidates and the untrained model."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,9 @@ from jsc_jax.beam.classify.pipeline import NO_KEYS, CandidateBatch, Pipeline
 from jsc_jax.beam.classify.svm_fitting import summing_weights
 from jsc_jax.beam.config import stated_settings
 from jsc_jax.beam.features import builtin
-from jsc_jax.beam.features.blocks import Block
-from jsc_jax.beam.features.linear import Features, frequent_keys
+from jsc_jax.beam.features.linear import frequent_keys
 from jsc_jax.beam.features.tables import FeatureTables, usable_phrases
 from jsc_jax.beam.model import Model
-from jsc_jax.beam.segment.beam import Candidates, beam_search
 from jsc_jax.beam.train import initial_model, network_training
 from jsc_jax.beam.train.batch_store import BatchStore
 from jsc_jax.beam.train.rounds import JointTrainer
@@ -58,7 +56,7 @@ def _load_tables(config: ConfigDict, inputs: RunInputs) -> tuple[FeatureTables, 
     names = {
         "vectors": config.vectors,
         "lexicons": config.lexicons,
-        "clusters": ["clusters"] if "clusters" in features else [],
+        "clusters": ["clusters"] if {"clusters", "unit_clusters"} & set(features) else [],
         "phrases.lexicon": [config.phrases.lexicon] if config.phrases.lexicon else [],
     }
     loaded = {key: [_load(key, name, inputs) for name in each] for key, each in names.items()}
@@ -194,20 +192,11 @@ def _training_batches(
     pipeline: Pipeline, texts: Sequence[str], min_count: int
 ) -> tuple[Sequence[CandidateBatch], np.ndarray]:
     """The texts' batches, and the keys of the sparse features: the pipeline's, and those seen `min_count` times."""
-    chunks, tables = _chunks(texts), pipeline.tables
-    store: BatchStore[Any] = BatchStore(len(chunks))
-
-    def computed() -> Iterator[tuple[Sequence[Block], Candidates]]:
-        for number, chunk in enumerate(track(chunks, "Candidates", len(chunks))):
-            candidates = beam_search(tables.lattice(chunk), pipeline.beam)
-            blocks = builtin.compute(candidates.lattice, tables, pipeline.ranker_features, pipeline.classifier_features)
-            store[number] = candidates, *blocks
-            yield blocks[1], candidates
-
+    store: BatchStore[Any] = BatchStore(len(chunks := _chunks(texts)))
+    for number, chunk in enumerate(track(chunks, "Candidates", len(chunks))):
+        store[number] = pipeline.propose(chunk)
     # A hash can become a column only once every batch has been counted.
-    keys = np.union1d(frequent_keys(computed(), min_count), pipeline.keys)
-    for number, (candidates, for_ranker, own) in enumerate(store):
-        grid = candidates.grid(pipeline.beam)
-        bound = Features.of(for_ranker, NO_KEYS, len(grid)), Features.of(own, keys, len(grid))
-        store[number] = CandidateBatch(candidates, grid, *bound)
+    keys = np.union1d(frequent_keys(((own, candidates) for candidates, _, own in store), min_count), pipeline.keys)
+    for number, proposed in enumerate(store):
+        store[number] = dataclasses.replace(pipeline, keys=keys).bind(*proposed)
     return store, keys

@@ -6,6 +6,7 @@ import jsc_jax
 from jsc_jax.beam.train.experiment import Experiment, load_splits
 from jsc_jax.beam.train.initial_model import settings_of
 from jsc_jax.config import complete
+from phrasewise_core.pretrain import named_resources
 from phrasewise_core.runs.configuration import flatten
 
 # A GRU beside the SVM, with the default beam.
@@ -82,3 +83,10 @@ def test_with_init_no_key_is_unaccounted_for():
 def test_init_accepts_the_model_s_own_settings(gather, trained):
     own = {"vectors": "english", "lexicons": "vader", "ranker.features": "embedding,SF", "network.kind": "none"}
     assert gather({"init": str(trained("jsc")), **own}).initial.pipeline.beam == 4
+
+
+@pytest.mark.parametrize(("feature", "tables"), [("clusters", 1), ("unit_clusters", 1), ("units", 0)])
+def test_the_clusters_are_loaded_for_the_features_that_read_them(gather, monkeypatch, feature, tables):
+    vader = named_resources.load_lexicon("vader", "tweet")
+    monkeypatch.setattr(named_resources, "load_lexicon", lambda *_: vader)
+    assert len(gather({"classifier.features": feature}).tables.clusters) == tables
