@@ -1,4 +1,4 @@
-"""Measures the report, and prints the tables of docs/report.md.
+"""Measures the report, and prints the figures of docs/report.md.
 
 python -m launch.report_study {grouping,named,quotes,changes,coverage} [--choose] [--model=M]
 
@@ -7,6 +7,7 @@ With `--choose`, the topics are scored on the domains that their thresholds were
 
 import argparse
 import dataclasses
+import functools
 import re
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
@@ -42,8 +43,12 @@ NAMED = {
     "memd-hotel": _HOTEL | {"cleanliness": "clean; dirty"},
     "oats-hotels": _HOTEL | _PRICE,
 }
+# The marked complaints that are made to rise.
+_PLANTED = {"memd-restaurant": "price service", "memd-laptop": "keyboard", "oats-hotels": "rooms service"}
+_PLANTED |= {"memd-clothing": "size", "oats-food": "price"}
 
 
+@functools.cache
 def _unseen(name: str) -> list[Record]:
     """The texts of a marked set that no model learned from."""
     return public(f"{name}:dev") + public(f"{name}:test")
@@ -136,24 +141,41 @@ def quotes(model: Model, domains: Sequence[str]) -> Iterator[str]:
         yield f"| `{name}` | {len(signs)} | {len(marked) / len(signs):.0%} | {np.mean(marked > 0):.0%} |"
 
 
+def _rise_is_found(model: Model, name: str, topic: str, quarters: int, chance: np.random.Generator) -> bool:
+    """Draws 600 texts a quarter. People marked a complaint about `topic` in 2% of them, and from halfway in 8%."""
+    pools: dict[bool, list[str]] = {False: [], True: []}
+    for text, _, spans in _unseen(name):
+        pools[any(span.label == "negative" and _aspect(span, name) == topic for span in spans or ())].append(text)
+    days = np.arange(600 * quarters) * 91 // 600
+    planted = np.arange(len(days)) % 50 < np.where(days < 91 * quarters // 2, 1, 4)
+    rows = [
+        {"text": pools[own][chance.integers(len(pools[own]))], "day": str(np.datetime64("2024-01-01") + day)}
+        for day, own in zip(days, planted.tolist(), strict=True)
+    ]
+    summary = phrasewise.report(rows, model, text_column="text", date_column="day")._summary
+    risen = [(each["kind"], each["name"]) for each, _ in summary.changes if each["after"] > each["before"]]
+    return any(feature[:2] in risen and planted[feature[2]].mean() > 0.5 for feature in summary._features)
+
+
 def changes(model: Model, domains: Sequence[str]) -> Iterator[str]:
-    """Deals real reviews into periods and groups at random, and then makes a topic rise from 2% to 8% of the rows."""
+    """Deals real reviews into periods and groups at random, and then plants a rise of marked complaints."""
     summary = phrasewise.report([text for text, _ in read_stars("stars-grocery")[:6000]], model)._summary
     has = np.stack([np.isin(range(6000), rows) for _, _, rows in summary._features], axis=1)
     chance, draws = np.random.default_rng(0), 400
-    yield "| rows | periods or groups | any `apart` | any `changes` | a rise in the last 600 rows is found |"
+    yield "| rows | periods or groups | any `apart` | any `changes` |"
     for rows, parts in [(300, 4), (1200, 2), (1200, 26), (2400, 4), (2400, 12), (2400, 52), (6000, 30)]:
-        counts, strata = np.zeros(3), np.arange(rows) * parts // rows
+        strata, shown = np.arange(rows) * parts // rows, np.zeros(2)
         for _ in range(draws):
             hits = np.add.reduceat(
                 has[chance.permutation(6000)[:rows]], np.searchsorted(strata, range(parts)), dtype=int
             )
-            plain = findings.Counts(hits, np.bincount(strata))
-            rising = np.bincount(strata, chance.random(rows) < np.where(np.arange(rows) < rows - 600, 0.02, 0.08))
-            risen = findings.changes(plain._replace(hits=np.c_[rising.astype(int), hits]))
-            counts += bool(findings.apart(plain)), bool(findings.changes(plain)), any(not f.feature for f in risen)
-        cells = [f"{count / draws:.1%}" for count in counts[: 2 + (rows > 600)]]
-        yield f"| {rows:,} | {parts} | {' | '.join(cells)} |"
+            counts = findings.Counts(hits, np.bincount(strata))
+            shown += bool(findings.apart(counts)), bool(findings.changes(counts))
+        yield f"| {rows:,} | {parts} | {shown[0] / draws:.1%} | {shown[1] / draws:.1%} |"
+    yield "\n| set | complaint | found in 10 files of two quarters | of four |"
+    for name, topic in ((name, topic) for name in domains for topic in _PLANTED.get(name, "").split()):
+        found = [sum(_rise_is_found(model, name, topic, quarters, chance) for _ in range(10)) for quarters in (2, 4)]
+        yield f"| `{name}` | {topic} | {found[0]} | {found[1]} |"
 
 
 def simulate(
@@ -200,7 +222,6 @@ def coverage(model: Model, domains: Sequence[str]) -> Iterator[str]:
     groups = np.searchsorted(np.quantile(lengths, [0.05, 0.2, 0.5]), lengths)
     gold = examples.numbers(model.labels)
     yield "| labelled rows | of | coverage | at worst | width | width from the labels alone |"
-    yield "|---|---|---|---|---|---|"
     for labelled in (0, 50, 200, 500):
         blind = simulate(np.full_like(probabilities, 1 / len(model.labels)), gold, groups, 3000, labelled, 200)
         for name, (mean, worst, width) in simulate(probabilities, gold, groups, 3000, labelled, 2000).items():

@@ -80,7 +80,7 @@ def changes(periods: Counts) -> list[Finding]:
         return []
     before, earlier = periods.hits.cumsum(axis=0)[cuts - 1], periods.sizes.cumsum()[cuts - 1]
     sides = Counts(np.r_[periods.hits.sum(axis=0) - before, before], np.r_[periods.sizes.sum() - earlier, earlier])
-    # Neighbouring cuts are much the same test. `launch/report_study.py chance` checks this allowance for that.
+    # Neighbouring cuts are much the same test. `launch/report_study.py changes` checks this allowance for that.
     clearness, share, elsewhere = _excess(sides, periods, _CHANCE * len(cuts) ** 0.3)
     best, peaks = clearness.argmax(axis=0) % len(cuts), clearness.max(axis=0)
     features = np.argsort(-peaks, kind="stable")[: np.count_nonzero(peaks)].tolist()

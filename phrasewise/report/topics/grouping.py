@@ -19,6 +19,22 @@ NAMED = 0.36
 _LEADERS = 1000
 # A topic counts as a thing, as *price* does and *friendly* does not, if this share of its mentions name one.
 _THING_SHARE = 0.2
+# The weights of what is said of a term and of what it is said of, beside its own meaning. Half counts at `_FEW` uses.
+CONTEXT, _FEW = (0.8, 0.5), 4
+
+
+def _in_context(terms: Terms) -> Float[np.ndarray, "terms size"]:
+    """Draws each target and its phrases' words together, so *waiter* nears *staff* in a file that calls both rude."""
+    links, size = terms.links[terms.specific[terms.links["term"]]], len(terms.names)
+    targets, inside = links[links["place"] == TARGET], links[links["place"] == INSIDE]
+    aims, directions = np.full(links["phrase"].max(initial=0) + 1, -1), terms.directions.copy()
+    aims[targets["phrase"]] = targets["term"]
+    pairs = aims[inside["phrase"]] * size + inside["term"]
+    pairs, uses = np.unique(pairs[pairs >= 0], return_counts=True)
+    for own, other, weight in zip(np.divmod(pairs, size), np.divmod(pairs, size)[::-1], CONTEXT, strict=True):
+        pulls = weight * uses / (np.bincount(own, uses)[own] + _FEW)
+        np.add.at(directions, own, pulls.astype(np.float32)[:, None] * terms.directions[other])
+    return vectors.unit(directions)
 
 
 def gather(directions: Float[np.ndarray, "terms size"], counts: Int[np.ndarray, "terms"]) -> Int[np.ndarray, "terms"]:
@@ -106,7 +122,7 @@ def assign(terms: Terms, sizes: Sequence[int]) -> tuple[np.ndarray, Int[np.ndarr
     chosen |= (place == INSIDE) & specific & ~_has(phrase, chosen)
     chosen |= first((place == NEARBY) & thing & specific & aimless & ~_has(phrase, chosen | stated))
 
-    topics = gather(terms.directions, np.bincount(term[chosen], minlength=len(named)) * (named < 0))
+    topics = gather(_in_context(terms), np.bincount(term[chosen], minlength=len(named)) * (named < 0))
     topics = np.where(named >= 0, len(named) + named, topics)[term]
     things = np.bincount(topics, chosen & (thing | stated))
     is_thing = things > _THING_SHARE * np.bincount(topics, chosen)

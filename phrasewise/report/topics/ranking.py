@@ -12,6 +12,7 @@ from phrasewise.report.rows import Rows
 from phrasewise.report.topics import grouping
 from phrasewise.report.topics.mentions import Mentions
 from phrasewise.report.topics.terms import INSIDE, NEARBY, TARGET, Terms
+from phrasewise_core.io.console import log
 
 SIDES = {"complaints": -1, "praise": 1}
 # In the place of a topic, this stands for a verdict on the thing itself.
@@ -20,6 +21,8 @@ _FIELDS = ("row", "side", "topic", "term", "start", "end", "wording", "merit")
 _SAMPLE_CHARACTERS, _PHRASES, _ALSO = 300_000, 5, 10
 # A phrase is faint below this share of the mean strength.
 _FAINT = 0.35
+# Where a row both faults and praises a topic, the phrases that agree with the whole text weigh up to this much more.
+_LEAN = 0.3
 # A quote may fall this far short of its topic's best.
 _MERIT_RANGE = 170
 
@@ -57,6 +60,8 @@ class Topics:
         signs = np.sign(phrases.column("score")[links["phrase"]])
         own = dict(enumerate(named, len(terms.names)))
         self.names = {side: _names(terms, links, topics, signs == side) | own for side in SIDES.values()}
+        if unfound := [name for topic, name in own.items() if topic not in self.mentions["topic"]]:
+            log.warning(f"No row faults or praises {unfound[:10]}. If some should, give --topics more words for it.")
 
     def commonest(self, side: int, most: int) -> list[tuple[str, Int[np.ndarray, "some"]]]:
         """The name and the rows of each of the commonest topics on one side."""
@@ -158,7 +163,7 @@ def _one_for_each_row(phrases: Mentions, links: np.ndarray, topics: np.ndarray, 
     rows, scores = phrases.column("row")[phrase], phrases.column("score")[phrase]
     _, pairs = np.unique(rows.astype(np.int64) * (topics.max(initial=0) + 2) + topics, return_inverse=True)
     polarity = phrases.column("polarity")[rows]
-    sides = np.where(np.bincount(pairs, scores + 1e-3 * polarity)[pairs] > 0, 1, -1)
+    sides = np.where(np.bincount(pairs, scores + _LEAN * polarity * np.abs(scores))[pairs] > 0, 1, -1)
     order = np.lexsort((-merits, sides * scores <= 0, pairs))
     best = order[np.diff(pairs[order], prepend=-1) > 0]
     # Against the lean of the whole text, a phrase counts only if it is not faint and plainly names its topic.

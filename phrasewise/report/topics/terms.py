@@ -20,6 +20,8 @@ TARGET, INSIDE, BESIDE, NEARBY = range(4)
 LINK = np.dtype([(name, np.int32) for name in ("phrase", "term", "place", "gap")])
 
 _WORD = re.compile(r"[^\W\d_](?:[^\W_]|['-]){1,29}")
+# A word in lower case, or an abbreviation such as UI.
+_NO_NAME = re.compile(r"(?<!\S)(?:[^\sA-Z]+|[A-Z]{2,4})(?!\S)")
 _DETERMINED = re.compile(r" th(is|ese|e) (?=([^\W\d_]+)(?: ([^\W\d_]+))?)")
 # From these chances on, a word is specific; specific enough for a target; and a thing that an opinion could be about.
 _SPECIFIC, _SPECIFIC_TARGET, _THING = 0.5, 0.25, 0.1
@@ -96,7 +98,7 @@ class Terms:
         table, tokens = self._table, Texts.tokenise(targets)
         plain = {word: word.removeprefix("#").removesuffix("'s") for word in tokens.words if _is_word(word)}
         known = {word: table.entry(word) for word in plain.values()}
-        common = {word for target in targets for word in target.split() if word.islower()} | self._listed
+        common = {word.lower() for word in _NO_NAME.findall(" ".join(targets))} | self._listed
         terms = np.full(len(targets), -1)
         for number, spelled in enumerate(tokens.spell()):
             words = [plain.get(word, "") for word in spelled.split()]
@@ -152,7 +154,7 @@ class Terms:
         named *= table.thing[entries] >= _THING
         second, first = np.sort(np.r_[1e-9, 1e-9, named])[-2:]
         pointed, kind = this / (this + the + 1), table.whole[entries]
-        whole = (pointed >= 0.35) & (kind >= 0.5) & (named > 0)
+        whole = (pointed * kind >= 0.18) & (kind >= 0.5) & (named > 0)
         whole |= (pointed >= 0.2) & (this > 2) & (named >= 0.7 * first)
         whole |= (kind >= 0.5) & ((named > 2 * second) & (stated > 3) | ((pointed >= 0.08) & (named >= 0.4 * first)))
         # Its other forms and its synonyms are the thing itself too.

@@ -41,6 +41,12 @@ def excerpt(quote: Mapping[str, Any], most: int) -> tuple[str, str, str]:
     return before, phrase, after if len(after) <= room else after[:room].rsplit(" ", 1)[0] + "…"
 
 
+def _pieces(quote: Mapping[str, Any]) -> list[list[str]]:
+    """The masked parts of an `excerpt`, each split so that every second piece is the topic's word."""
+    word = re.compile(rf"(?i)\b({re.escape(quote['word'])})\b")
+    return [word.split(printable(part)) for part in excerpt({**quote, "text": masked(quote["text"])}, 220)]
+
+
 def _listed(words: list[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
@@ -120,7 +126,7 @@ _FILTERS = {
     "number": "{:,}".format,
     "rows": _rows,
     "shown": lambda text, most=60: printable(shortened(masked(text), most)),
-    "excerpt": lambda quote: [printable(piece) for piece in excerpt(quote | {"text": masked(quote["text"])}, 220)],
+    "pieces": _pieces,
     "difference": difference,
     "change": change,
     "direction": _direction,
@@ -148,7 +154,7 @@ def render(summary: Summary, whole: bool) -> str:
         left_out=left_out(summary),
         whose=whose_shares(summary),
         tones=tones,
-        charts=charts,
+        charts=sorted(charts, key=lambda chart: _direction(chart[0])),
         other_changes=[each[0] for each in summary.changes[:_CHANGES] if each not in charts],
         groups=list(summary.groups(_GROUPS, quotes=0)),
         periods=periods[-_PERIODS:],

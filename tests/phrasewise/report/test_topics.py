@@ -43,7 +43,14 @@ def test_a_topic_is_never_a_mark_a_pronoun_a_name_a_time_or_a_vague_word(topics)
 
 
 def test_a_word_that_the_table_lacks_is_a_topic_of_its_own(topics):
-    assert topics(*faults("zorvex", "zorvex", "quillop")) == {"zorvex": 2, "quillop": 1}
+    assert topics(*faults("zorvex", "zorvex", "quillop", "QZX")) == {"zorvex": 2, "quillop": 1, "qzx": 1}
+
+
+def test_what_is_said_of_two_things_draws_them_together(topics):
+    def said(phrase):
+        return topics(*[f"- The {{{word}}} was [-{phrase}]" for word in ["service"] * 9 + ["attendant"] * 8])
+
+    assert (said("awful"), said("rude")) == ({"service": 9, "attendant": 8}, {"service": 17})
 
 
 @pytest.mark.parametrize("thing", ["app", "lounge", "hotel", "kettle"])
