@@ -20,12 +20,13 @@ HEADINGS = (*_TEXT_NAMES, "answer", "response", "remark", "note", "detail", "des
 _MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "-", "?"])
 _CALENDAR = r"(?i:(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}|[ap]m)"
 _KINDS = {
-    "number": re.compile(r"[-+−$€£#]?[.,]?\d[\d\s.,]*+(?:[eE][-+]?\d+|%)?"),
+    "number": re.compile(r"[-+−$€£#]?[.,]?\d[\d\s.,]*+(?:[eE][-+]?\d+|%|(?:out of \d+ ?)?(?:stars?)?)"),
     "date": re.compile(rf"(?=.*\d)(?:[\d\s.,:/+\-]|{_CALENDAR}|[A-Z]{{2,3}}T|UTC|[TZ])++"),
     "code": re.compile(r"https?://\S*|(?=\S*[\d@])[\w.:/@+=\-]+", re.ASCII),
 }
 # A word, or two characters of a script that writes no spaces.
 _WORD = re.compile("[\u0e00-\u0eff\u3040-\u9fff]{1,2}|[^\\s\u0e00-\u0eff\u3040-\u9fff]+")
+_NEXT_ITEM = re.compile(r"\w[;,|] ?[A-Z][a-z]")
 
 
 def as_cell(value: Any) -> str:
@@ -75,7 +76,7 @@ def is_phrase(cell: str, fewest: int = 3) -> bool:
     return len(words) >= fewest and capitals.count(False) > sum(capitals) + any(capitals)
 
 
-class Column:
+class ColumnSample:
     """The first filled cells among some rows of a column, and what they say about all of it."""
 
     def __init__(self, rows: Sequence[list[str]], number: int) -> None:
@@ -105,3 +106,8 @@ class Column:
         words = set(" ".join(common).split())
         is_list = len(common) < sum(count > 1 for count in self.counts.values())
         return sum(common.values()) > 0.7 * parts.total() and (len(words) < min(25, 5 * len(common)) or is_list)
+
+    @property
+    def holds_lists(self) -> bool:
+        """Whether the cells list choices, as in `Price;Speed of delivery`."""
+        return self.holds_choices and self.share(_NEXT_ITEM.search) > 0.3

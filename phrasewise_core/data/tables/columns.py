@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from phrasewise_core.data.tables.cells import DATA_SET_NAMES, Column, has_text_name, is_heading, is_phrase
+from phrasewise_core.data.tables.cells import DATA_SET_NAMES, ColumnSample, has_text_name, is_heading, is_phrase
 from phrasewise_core.data.tables.header import Grid
 from phrasewise_core.data.tables.options import TableOptions
 from phrasewise_core.errors import UserError
@@ -99,7 +99,7 @@ def _is_question(name: str) -> bool:
     return "?" in name or len(name.split()) > 3
 
 
-def _is_free_text(column: Column, name: str, in_survey: bool) -> bool:
+def _is_free_text(column: ColumnSample, name: str, in_survey: bool) -> bool:
     """Whether a column of words varies as free text does. A name is not enough: `Feedback` may hold a scale."""
     two, three, four = (column.share(functools.partial(is_phrase, fewest=fewest)) for fewest in (2, 3, 4))
     if has_text_name(name):
@@ -114,7 +114,7 @@ def _text_candidates(grid: Grid, names: list[str], label: int | None) -> list[in
     scored = names.index("predicted_label") if "predicted_label" in names else grid.width
     added = {n for n in range(scored, grid.width) if names[n].endswith("_phrases") or not has_text_name(names[n])}
     own = [n for n in range(grid.width) if n != label and n not in added]  # Less what `predict` wrote.
-    words = [n for n in own if not grid.columns[n].holds_values]
+    words = [n for n in own if not (grid.columns[n].holds_values or grid.columns[n].holds_lists)]
     free = [n for n in words if _is_free_text(grid.columns[n], names[n], grid.is_survey)]
     main = [n for n in free if not _BESIDE_TEXT.fullmatch(names[n])] or free
     if exact := [n for n in own if fold(names[n]) == "text" and grid.columns[n].kind != "json"]:

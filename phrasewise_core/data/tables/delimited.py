@@ -127,7 +127,7 @@ def _plainness(table: tuple[Dialect, Grid], may_be_lines: bool) -> tuple[bool, .
         plain = (regular and valued) or (header and not dialect.spaced and (regular or grid.header_line == 1))
     else:
         plain = header or bool(kinds) or (not dialect.spaced and (regular or grid.header_line == 1))
-    return (header, regular and bool(kinds), grid.names is not None, regular) * plain
+    return (header, regular and not dialect.spaced, regular and bool(kinds), grid.names is not None, regular) * plain
 
 
 def find_table(

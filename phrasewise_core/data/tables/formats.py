@@ -181,7 +181,15 @@ def _parse_text(stream: Any, path: PathLike, options: TableOptions, labelled: bo
     def texts() -> Iterator[Record]:
         return enumerate(([line.removesuffix("\n")] for line in lines()), 1)
 
-    if not (found := delimited.find_table(preview, options, name, labelled, may_be_lines)):
+    # A table that was copied from a Markdown page may still stand between its fences.
+    unfenced: Any = _without_fences if start.lstrip().startswith("```") else iter
+    if not (found := delimited.find_table(list(unfenced(preview)), options, name, labelled, may_be_lines)):
         return Parsed("one text a line", None, texts, once=is_pipe)
     dialect, grid = found
-    return Parsed(dialect.description, grid, lambda: dialect.records(lines(), name), None, dialect.separator, is_pipe)
+    return Parsed(
+        dialect.description, grid, lambda: dialect.records(unfenced(lines()), name), None, dialect.separator, is_pipe
+    )
+
+
+def _without_fences(lines: Iterable[str]) -> Iterator[str]:
+    return ("\n" if re.fullmatch(r"```\w*", line.strip()) else line for line in lines)

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from phrasewise_core.data.tables.cells import HEADINGS, Column, Record, is_heading, is_phrase, kind_of
+from phrasewise_core.data.tables.cells import HEADINGS, ColumnSample, Record, is_heading, is_phrase, kind_of
 from phrasewise_core.text.labels import fold
 
 _SEARCHED_ROWS = 20
@@ -41,8 +41,8 @@ class Grid:
         return self.last_header_line > self.header_line
 
     @functools.cached_property
-    def columns(self) -> list[Column]:
-        return [Column(self.rows, number) for number in range(self.width)]
+    def columns(self) -> list[ColumnSample]:
+        return [ColumnSample(self.rows, number) for number in range(self.width)]
 
 
 def find_header(records: Sequence[Record], asked: Sequence[str] = ()) -> Grid:
@@ -85,11 +85,11 @@ def below_header(header: list[str], records: Sequence[Record], line: int = -1, c
     return Grid(names, rows, len(names), line, last, certainty)
 
 
-def _body(rows: Sequence[list[str]], width: int) -> list[Column]:
-    return [Column(rows[:100], number) for number in range(width)]
+def _body(rows: Sequence[list[str]], width: int) -> list[ColumnSample]:
+    return [ColumnSample(rows[:100], number) for number in range(width)]
 
 
-def _likeliest_header(filled: Sequence[Record], verdicts: Sequence[int], body: Sequence[Column]) -> int | None:
+def _likeliest_header(filled: Sequence[Record], verdicts: Sequence[int], body: Sequence[ColumnSample]) -> int | None:
     """The place of the first row that is shaped like a header, unless a later one shows it to be a title.
 
     Such a row stands above the data too, and is fuller, is set off by an empty row, or has names above values.
@@ -125,7 +125,7 @@ def _form(cell: str) -> str:
     return "" if count > 3 or ", " in cell else "word" if count < 2 else "words"
 
 
-def _fit(cells: list[str], body: Sequence[Column]) -> tuple[int, int]:
+def _fit(cells: list[str], body: Sequence[ColumnSample]) -> tuple[int, int]:
     """How many of a row's cells are like the values below them, and how many unlike. A year may name a column."""
     fits = []
     for cell, column in zip(cells, body, strict=False):
@@ -135,7 +135,7 @@ def _fit(cells: list[str], body: Sequence[Column]) -> tuple[int, int]:
     return sum(fits), fits.count(False)
 
 
-def _verdict(cells: list[str], below: Sequence[list[str]], body: Sequence[Column]) -> int:
+def _verdict(cells: list[str], below: Sequence[list[str]], body: Sequence[ColumnSample]) -> int:
     """From 2 for a row that is plainly a header to -2 for one that is plainly data."""
     numbered = [cell.strip() for cell in cells[cells[0] == "" :]]
     if len(cells) > 1 and numbered == [str(number) for number in range(len(numbered))]:
@@ -149,18 +149,20 @@ def _verdict(cells: list[str], below: Sequence[list[str]], body: Sequence[Column
         return 2 if unlike and not like else 1
     if like or any(each.holds_choices and cell in each.counts for cell, each in words):
         return -2
-    if len(body) > 1 and any(each.holds_choices and min(each.counts.values()) > 1 for _, each in words):
-        return 1  # It is none of a closed set of choices.
+    has_sentence = any(_form(cell) == "sentence" for cell in cells)
+    closed = (each.holds_choices and (not has_sentence or min(each.counts.values()) > 1) for _, each in words)
+    if len(body) > 1 and len(max(cells, key=len)) < 200 and any(closed):
+        return 1  # It is none of a set of choices.
     if not are_names:
-        return -any(_form(cell) == "sentence" for cell in cells)
+        return -has_sentence
     is_odd = any(Counter(map(_form, each.counts))[_form(cell)] < 0.15 * len(each.counts) for cell, each in words)
     # Alone on its row, `Great food` is as likely a short review.
     return int((is_odd and not (len(body) == 1 and is_phrase(cells[0], 2))) or any(map(is_heading, cells)))
 
 
-def _continues_header(cells: list[str], header: list[str], body: Sequence[Column]) -> bool:
+def _continues_header(cells: list[str], header: list[str], body: Sequence[ColumnSample]) -> bool:
     """Whether a row under the header is more of it: each question's wording, an id for it, or its choices."""
-    keys = [column if column.share_filled > 0.9 else Column([], 0) for column in body]
+    keys = [column if column.share_filled > 0.9 else ColumnSample([], 0) for column in body]
     pairs = [(cell, name) for cell, name, key in zip(cells, header, keys, strict=False) if key.holds_values]
     like, unlike = _fit(cells, keys)
     # SurveyMonkey leaves the second row empty under its ids and dates, and the first above a question's choices.

@@ -105,6 +105,8 @@ ONE_TEXT_COLUMN = {
     "one column of short answers": {"Answers": [text.split()[-1] if n % 2 else text for n, text in enumerate(TEXTS)]},
     "a title": {"id": IDS, "title": SHORT, "review": TEXTS},
     "shouting": {"id": IDS, "at": [street.upper() for street in STREETS], "said": [text.upper() for text in TEXTS]},
+    "stars in words": {"rating_text": [f"{n % 9}.5 out of 10 stars" for n in range(30)], "said": TEXTS},
+    "a rare choice": {"The staff were helpful": [*LIKERT[:29], "Unsure"], "verbatim": TEXTS},
     "few texts": {"id": IDS, "town": cycle("New York", "Leeds"), "said": cycle(*TEXTS[:3])},
     "Arabic": {"id": IDS, "town": cycle("Cairo", "Tunis"), "رأي": [f"الخدمة سيئة جدا {'ب' * n}" for n in range(1, 31)]},
 }
@@ -186,6 +188,18 @@ def test_a_question_that_was_added_late_is_seen(save, write):
     assert texts(save(write(rows_of(columns)))) == columns["Why?"]
 
 
+@pytest.mark.parametrize("separator", [",", "\t"])
+@pytest.mark.parametrize("header", [0, 1])
+def test_semicolons_within_a_column_do_not_cut_the_table(save, header, separator):
+    rows = rows_of({"Browser": cycle("Mozilla/5.0 (Windows NT 10.0; Win64; x64)"), "said": SHORT})[1 - header :]
+    assert texts(save("\n".join(map(separator.join, rows)).encode())) == SHORT
+
+
+@pytest.mark.parametrize("header", [0, 1])
+def test_markdown_fences_are_no_rows(save, header):
+    assert texts(save(b"```csv\n" + as_csv(rows_of({"id": IDS, "said": TEXTS})[1 - header :]) + b"```\n")) == TEXTS
+
+
 def test_a_scored_table_s_key_phrases_are_not_its_texts(save):
     columns = {"said": TEXTS, "predicted_label": cycle("negative"), "negative_phrases": SHORT}
     assert texts(save(as_csv(rows_of(columns)))) == TEXTS
@@ -224,6 +238,7 @@ def test_each_filled_cell_of_several_columns_is_a_text(save):
             ],
         },
         {"id": IDS, "How was it?": cycle(*SCALE)},
+        {"id": IDS, "Tags": TICKED},
     ],
 )
 def test_names_are_not_scored(save, columns, write):
