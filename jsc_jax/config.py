@@ -46,17 +46,13 @@ def get_config(name: str = "", changes: Mapping[str, Any] | None = None) -> Conf
       name: A config file, the name of one of ours such as `paper`, or nothing for the defaults.
       changes: New values by dotted key, such as `{"classifier.cost": 0.1}` or `{"segmenter": "exact"}`.
     """
-    changes, from_file = dict(changes or {}), {}
-    if name:
-        defined = configuration.read_config_file(name, PACKAGE)
-        from_file = configuration.call_config(
-            defined["__file__"], lambda: flatten(_over_defaults(defined["get_config"]()))
-        )
+    changes = dict(changes or {})
+    from_file = flatten(configuration.load_config(name, PACKAGE, _over_defaults)) if name else {}
     config = _over_defaults(from_file | changes)
     return config if is_exact(config) else beam.note_stated(config, changes)
 
 
-def _over_defaults(settings: ConfigDict | Mapping[str, Any]) -> ConfigDict:
+def _over_defaults(settings: Mapping[str, Any]) -> ConfigDict:
     for_exact = is_exact(settings := flatten(settings))
     return configuration.override((exact if for_exact else beam).default(), _own_settings(settings, for_exact))
 

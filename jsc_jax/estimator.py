@@ -101,7 +101,7 @@ class JSCClassifier(ClassifierMixin, BaseEstimator):
         distinct, numbers = np.unique(y, return_inverse=True)
         names = _class_names(distinct)
         classes = labels.choose_classes(names, 0)
-        examples = Examples("The training data", texts, [names[n] for n in numbers], list(range(1, len(texts) + 1)))
+        examples = Examples("The training data", texts, [names[n] for n in numbers])
         splits = datasets.split_examples(examples, {}, classes, config.data.dev_share)
         with tempfile.TemporaryDirectory(prefix="phrasewise-") as workdir:
             train_on(config, classes, splits, workdir)

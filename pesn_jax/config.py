@@ -60,7 +60,8 @@ def get_config(name: str = "", changes: Mapping[str, Any] | None = None) -> Conf
     Returns:
       A config with every key.
     """
-    config = configuration.override(configuration.load_config(name, PACKAGE, _default), changes or {})
+    config = configuration.load_config(name, PACKAGE, lambda settings: configuration.override(_default(), settings))
+    config = configuration.override(config, changes or {})
     # Only here is it known that a value was asked for although it is the default. Training checks the others.
     if config.init and (stated := set(changes or ()) - changed_keys(config)):
         from pesn_jax.initial_model import check_settings

@@ -99,8 +99,8 @@ class Model(BaseModel):
         ]
 
         def result(row: int, **fields: Any) -> Prediction:
-            part = own[row]
-            return Prediction(**fields, _model=self, _document=documents[row], _nodes=nodes[part], _priors=priors[part])
+            fields |= {"_document": documents[row], "_nodes": nodes[own[row]], "_priors": priors[own[row]]}
+            return Prediction(**fields, _without_priors=self._without_priors)
 
         return Batch(texts, self.labels, overall, KeyPhraseColumns.of(key_phrases), result)
 

@@ -9,19 +9,14 @@ MAX_TREE_WORDS = 500
 MAX_TREE_DEPTH = 2_000
 
 
-def check_text(text: object, place: str) -> str:
-    """Returns `text` if it is a string within the limit, and otherwise refuses it, naming `place`."""
-    if not isinstance(text, str):
-        raise UserError(f"{place}: expected a string, found {type(text).__name__}.")
-    if len(text) > MAX_TEXT_CHARACTERS:
-        raise UserError(
-            f"{place}: the text has {len(text):,} characters and the limit is "
-            f"{MAX_TEXT_CHARACTERS:,}. Split it into shorter texts."
-        )
-    return text
-
-
 def checked_texts(texts: str | Iterable[str]) -> Iterator[str]:
     """Streams one text or many, and refuses any that a model cannot take."""
     for number, text in enumerate([texts] if isinstance(texts, str) else texts, 1):
-        yield check_text(text, f"Text {number}")
+        if not isinstance(text, str):
+            raise UserError(f"Text {number}: expected a string, found {type(text).__name__}.")
+        if len(text) > MAX_TEXT_CHARACTERS:
+            raise UserError(
+                f"Text {number}: the text has {len(text):,} characters and the limit is "
+                f"{MAX_TEXT_CHARACTERS:,}. Split it into shorter texts."
+            )
+        yield text

@@ -1,3 +1,4 @@
+import contextlib
 import importlib
 import json
 import os
@@ -6,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import filelock
 import jax
@@ -59,6 +61,16 @@ def _isolated(_shared, tmp_path_factory):
     (hidden / "torch.py").write_text("raise ImportError('hidden from the tests')")
     os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT), str(hidden)])
     os.environ.setdefault("PHRASEWISE_DATA", str(ROOT.parent / "shared" / "data"))
+
+
+@pytest.fixture(autouse=True)
+def _own_registries():
+    """The parts that a test registers are forgotten after it."""
+    registries = [jsc_jax.ENCODERS, jsc_jax.SEGMENTERS, jsc_jax.FEATURES, pesn_jax.COMPOSERS, pesn_jax.MERGES]
+    with contextlib.ExitStack() as stack:
+        for registry in registries:
+            stack.enter_context(mock.patch.dict(registry))
+        yield
 
 
 @pytest.fixture

@@ -17,8 +17,6 @@ from pathlib import Path
 
 import pytest
 
-import jsc_jax
-import pesn_jax
 from phrasewise_core.data import datasets
 
 ROOT = Path(__file__).parents[1]
@@ -133,8 +131,6 @@ def _readers_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), os.pathsep)
     shutil.copy(datasets.SAMPLE / "texts.tsv", "my.tsv")
     shutil.copytree(ROOT / "examples", "examples")
-    for registry in (jsc_jax.ENCODERS, jsc_jax.SEGMENTERS, jsc_jax.FEATURES, pesn_jax.COMPOSERS, pesn_jax.MERGES):
-        monkeypatch.setattr(registry, "_parts", dict(registry))
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
@@ -143,6 +139,15 @@ def test_a_page_shows_what_its_examples_print(path):
     if REFRESH:
         path.write_text(real, "utf-8")
     assert path.read_text("utf-8") == real, "`make docs` rewrites the output."
+
+
+@pytest.mark.parametrize("path", [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")], ids=lambda path: path.name)
+def test_every_link_leads_to_a_file_and_a_heading(path):
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", BLOCK.sub("", path.read_text("utf-8"))):
+        assert (target := path.parent / (name or path.name)).exists(), name
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], name
 
 
 def test_wrong_output_is_put_right():

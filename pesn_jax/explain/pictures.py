@@ -55,11 +55,12 @@ def _effects(tree: Tree, phrases: Sequence[Phrase], without_priors: WithoutPrior
         yield {"phrase": phrases[node], "changes": changes}
 
 
-def tree_html(trees: Sequence[Tree], phrases: Sequence[Phrase], without_priors: WithoutPriors) -> str:
-    """Draws each sentence's tree as boxes, followed by what each of its priors changed."""
+def tree_html(trees: Sequence[Tree], phrases: Sequence[Phrase], without_priors: WithoutPriors | None) -> str:
+    """Draws each sentence's tree as boxes, followed by what each of its priors changed if the model is at hand."""
     sentences, first = [], 0
     for tree in trees:
         own = phrases[first : first + len(tree.labels)]
         first += len(own)
-        sentences.append({"boxes": _boxes(tree, own), "effects": list(_effects(tree, own, without_priors))})
+        effects = list(_effects(tree, own, without_priors)) if without_priors else []
+        sentences.append({"boxes": _boxes(tree, own), "effects": effects})
     return pages.fragment(Path(__file__).parent / "templates" / "trees.html", sentences=sentences)

@@ -2,8 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from jaxtyping import Float
@@ -18,20 +17,11 @@ from phrasewise_core.io.console import printable
 from phrasewise_core.text.labels import FIVE
 
 
-class _Model(Protocol):
-    """What a prediction needs of the model that made it."""
-
-    @property
-    def labels(self) -> tuple[str, ...]: ...
-
-    def _without_priors(self, tree: Tree, nodes: Sequence[int]) -> Float[np.ndarray, "removed nodes classes"]: ...
-
-
 @dataclasses.dataclass(frozen=True)
 class Prediction(Drawable):
     """PESN's result for one text. `phrases` and `trees` are built when first read."""
 
-    _model: _Model = dataclasses.field(repr=False, compare=False)
+    _without_priors: pictures.WithoutPriors | None = dataclasses.field(repr=False, compare=False)
     _document: Document = dataclasses.field(repr=False, compare=False)
     _nodes: Float[np.ndarray, "nodes classes"] = dataclasses.field(repr=False, compare=False)
     _priors: Float[np.ndarray, "nodes"] = dataclasses.field(repr=False, compare=False)
@@ -39,12 +29,12 @@ class Prediction(Drawable):
     @functools.cached_property
     def phrases(self) -> list[Phrase]:  # type: ignore[override]
         """Every node in preorder, sentence after sentence."""
-        return node_phrases(self._document, self._model.labels, self._nodes, self._priors)
+        return node_phrases(self._document, list(self.probabilities), self._nodes, self._priors)
 
     @functools.cached_property
     def trees(self) -> list[Tree]:
         """Each sentence's tree with the predicted labels: 0 to 4 for sentiment, else the class's number."""
-        classes = self._model.labels
+        classes = list(self.probabilities)
         digits = np.array([FIVE.index(name) for name in classes] if set(classes) <= set(FIVE) else range(len(classes)))
         predicted = iter(digits[self._nodes.argmax(axis=1)].tolist())
         return [
@@ -61,4 +51,4 @@ class Prediction(Drawable):
         return first + "".join(pictures.tree_lines(self.phrases, colour))
 
     def _analysis_html(self) -> str:
-        return pictures.tree_html(self.trees, self.phrases, self._model._without_priors)
+        return pictures.tree_html(self.trees, self.phrases, self._without_priors)

@@ -21,7 +21,7 @@ from phrasewise.report.topics.named import NamedTopics, read_topics
 from phrasewise.report.topics.ranking import SIDES, Topics
 from phrasewise.report.writers import page, records, seals, sheets
 from phrasewise_core.data.tables import Source, TableOptions, open_table
-from phrasewise_core.errors import UserError
+from phrasewise_core.errors import UserError, flags_as_keywords
 from phrasewise_core.explain import formats, output
 from phrasewise_core.io import console
 from phrasewise_core.io.files import PathLike, open_output
@@ -112,6 +112,7 @@ def _score(rows: Rows, model: Model, mentions: Mentions) -> tuple[np.ndarray, Co
     return np.concatenate(probabilities), unscored
 
 
+@flags_as_keywords()
 def report(
     source: Source,
     model: Model | PathLike | None = None,

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
-from phrasewise_core import __version__, versions
+from phrasewise_core import __version__, registry, versions
 from phrasewise_core.cli.flags import Call, Command, parse
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import console, interrupts
@@ -26,22 +26,6 @@ def _usage(program: str, name: str, command: Command) -> str:
         values = f" One of {', '.join(choices[0])}." if choices else f" Default: {default}." if default else ""
         lines.append(f"  --{flag:14} {text}{values}")
     return "\n".join(lines)
-
-
-def _import_users_files(paths: Sequence[str]) -> None:
-    import traceback
-
-    from phrasewise_core import registry
-
-    for path in paths:
-        if not os.path.isfile(path):
-            raise UserError(f"--import={path}: no such file. Give the path of a Python file.")
-        try:
-            registry.import_file(path)
-        except Exception as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            lines = [f", line {frame.lineno}" for frame in frames if os.path.abspath(path) == frame.filename]
-            raise UserError(f"{path}{''.join(lines[-1:])}: {type(error).__name__}: {error}") from error
 
 
 def _prepare(command: Command, call: Call) -> None:
@@ -66,7 +50,11 @@ def _prepare(command: Command, call: Call) -> None:
         joins = "coordinator" in call.flags and (call.flags.coordinator or "workers" not in call.flags)
         hosts = [call.flags[flag].value for flag in ("coordinator", "process_count", "process_id") if joins]
         devices.start(call.flags.platform, catalogue.cache_dir() / "xla", *hosts)
-    _import_users_files(call.flags["import"].value)
+    for path in call.flags["import"].value:
+        if not os.path.isfile(path):
+            raise UserError(f"--import={path}: no such file. Give the path of a Python file.")
+        registry.run_file(path)
+        registry.imported_files.append(os.path.abspath(path))
 
 
 def _dispatch(program: str, commands: Mapping[str, Command], words: list[str]) -> int:
@@ -107,7 +95,7 @@ def _failure(program: str, error: BaseException) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more on its way out.
         return 141
     if isinstance(error, UserError):
-        console.log.error(f"{program}: {error}")
+        console.log.error(f"{program}: {error.with_flags or error}")
     elif isinstance(error, OSError):
         place = f"{error.filename}: " if error.filename else ""
         console.log.error(

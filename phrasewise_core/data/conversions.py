@@ -22,7 +22,7 @@ _ADDED_SPACE = re.compile(
 )
 
 # A phrase's words, its target's, its label and its category. Words are given by their places.
-Mark = tuple[range, range, str, str]
+MarkedWords = tuple[range, range, str, str]
 
 
 def _offsets(text: str, first: int, last: int) -> dict[str, int]:
@@ -75,7 +75,7 @@ def _as_typed(words: Sequence[str]) -> str:
     return _ADDED_SPACE.sub("", " ".join(words))
 
 
-def _marked_review(words: Sequence[str], marks: Iterable[Mark]) -> dict[str, Any]:
+def _marked_review(words: Sequence[str], marks: Iterable[MarkedWords]) -> dict[str, Any]:
     """A record with the text as typed, and with each mark's words turned into offsets in it."""
     text, starts, stop = _as_typed(words), [], 0
     for word in words:

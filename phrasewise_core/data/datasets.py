@@ -98,10 +98,10 @@ def _named_examples(name: str, marked: bool) -> Examples | None:
         first, *rest = (read_examples(path, TableOptions()) for path in catalogue.paths(name))
         return sum(rest, first)
     if name.startswith("stars-") and name in catalogue.sources():
-        return _numbered(name, [(text, _STAR_LABELS[stars]) for text, stars in read_stars(name)])
+        return _from_pairs(name, [(text, _STAR_LABELS[stars]) for text, stars in read_stars(name)])
     if name in catalogue.CORPORA:
         rows = [(strip_seeds(text), "positive" if sign > 0 else "negative") for text, sign in read_corpus(name) if sign]
-        return _numbered(name, rows)
+        return _from_pairs(name, rows)
     splits = SPLITS if source == "products" else splits_of(source)
     if splits and not Path(name).is_file():
         *others, last = (f"{source}:{split}" for split in splits)
@@ -160,8 +160,8 @@ def limited(examples: Examples, limits: Sequence[str], seed: int) -> Examples:
     return sample
 
 
-def _numbered(name: str, rows: list[tuple[str, str]]) -> Examples:
-    return Examples(name, [text for text, _ in rows], [label for _, label in rows], list(range(1, len(rows) + 1)))
+def _from_pairs(name: str, rows: list[tuple[str, str]]) -> Examples:
+    return Examples(name, [text for text, _ in rows], [label for _, label in rows])
 
 
 def _treebank_sentences(path: Path) -> Examples:
@@ -170,7 +170,7 @@ def _treebank_sentences(path: Path) -> Examples:
         (detokenise(unescape_word(" ".join(re.findall(r" ([^ ()]+)\)", line)))), FIVE[int(line[1])])
         for _, line in read_lines(path)
     ]
-    return _numbered(str(path), rows)
+    return _from_pairs(str(path), rows)
 
 
 def _treebank_phrases(path: Path) -> Examples:
@@ -187,7 +187,7 @@ def _treebank_phrases(path: Path) -> Examples:
                 label, start = unclosed.pop()
                 if 2 <= len(words) - start <= 5:
                     rows.setdefault(detokenise(unescape_word(" ".join(words[start:]))), label)
-    return _numbered("sst:phrases", list(rows.items()))
+    return _from_pairs("sst:phrases", list(rows.items()))
 
 
 def _products(split: str) -> Examples:
@@ -199,4 +199,4 @@ def _products(split: str) -> Examples:
         for number, line in read_lines(path)
         if line.strip() and number % 10 in places
     ]
-    return _numbered(f"products:{split}", rows)
+    return _from_pairs(f"products:{split}", rows)

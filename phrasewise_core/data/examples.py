@@ -29,7 +29,7 @@ class Examples:
       name: The file or data set that they came from.
       texts: The texts.
       labels: Each text's class name, or "" for a text that has only marked spans.
-      lines: Each text's line in its file.
+      lines: Each text's line in its file. Left out, they count from 1.
       skipped: How many rows were left out, by reason.
       spans: Each text's marked spans, or None where nobody marked it. Left out, it is None for every text.
     """
@@ -37,13 +37,13 @@ class Examples:
     name: str
     texts: list[str]
     labels: list[str]
-    lines: list[int]
+    lines: list[int] = dataclasses.field(default_factory=list)
     skipped: Counter[str] = dataclasses.field(default_factory=Counter)
     spans: list[tuple[Span, ...] | None] = dataclasses.field(default_factory=list)
 
     def __post_init__(self) -> None:
-        if not self.spans:
-            object.__setattr__(self, "spans", [None] * len(self.texts))
+        object.__setattr__(self, "lines", self.lines or list(range(1, len(self.texts) + 1)))
+        object.__setattr__(self, "spans", self.spans or [None] * len(self.texts))
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -98,11 +98,12 @@ class Examples:
 
     def without(self, others: Iterable["Examples"]) -> "Examples":
         """Drops the texts that are also in a held-out split, whatever their case and spacing."""
-        held = {_squeezed(text) for other in others for text in other.texts}
-        return self.keep((_squeezed(text) not in held for text in self.texts), "also in dev or test")
+        held = {squeezed(text) for other in others for text in other.texts}
+        return self.keep((squeezed(text) not in held for text in self.texts), "also in dev or test")
 
 
-def _squeezed(text: str) -> str:
+def squeezed(text: str) -> str:
+    """What two copies of a text have in common, whatever their case and spacing."""
     return "".join(text.casefold().split())
 
 

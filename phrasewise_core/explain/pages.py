@@ -25,6 +25,10 @@ class Drawable(Prediction):
 
     phrases: Any
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds `phrases` in place of the functions that reach back to a whole batch or model."""
+        return {name: None if callable(each) else each for name, each in vars(self).items()} | {"phrases": self.phrases}
+
     def _analysis_text(self, colour: bool) -> str:
         """The label and the whole analysis, as lines for a terminal."""
         return f"{terminal.headline(self, colour)}  {terminal.units(self.phrases, colour)}".rstrip() + "\n"

@@ -32,7 +32,6 @@ _BYTE_ORDER_MARKS = {
 _BLOCK_CHARACTERS = 1 << 16
 # A decoder works a block ahead of the lines, so it marks bad bytes instead of raising, and the line is found later.
 _UNDECODED = "\udc80"
-codecs.register_error("phrasewise.mark", lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
 
 
 def display_name(path: PathLike) -> str:
@@ -64,6 +63,7 @@ def decode_blocks(stream: Any, name: str, encoding: str | None = None) -> Iterat
       encoding: The file's encoding. Without one it is UTF-8, or what a byte-order mark says; nothing is guessed.
         An empty string also means that the user could have given `--encoding`, which errors then suggest.
     """
+    codecs.register_error("phrasewise.mark", lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
     head = stream.peek(4)
     chosen = encoding or next((kind for mark, kind in _BYTE_ORDER_MARKS.items() if head.startswith(mark)), "utf-8")
     try:

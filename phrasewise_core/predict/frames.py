@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from phrasewise_core.data.tables import TableOptions, open_table
-from phrasewise_core.errors import UserError
+from phrasewise_core.errors import UserError, flags_as_keywords
 from phrasewise_core.predict.batch import Batch, column_type, out_of_the_way
 
 
@@ -47,6 +47,7 @@ def _spelled(value: Any) -> Any:
     return str(value) if isinstance(value, numbers.Number | datetime.date | datetime.time) and value == value else value
 
 
+@flags_as_keywords()
 def with_predictions(
     frame: Any, text_column: Any, classes: tuple[str, ...], predict: Callable[[list[Any]], Iterable[Batch]]
 ) -> Any:

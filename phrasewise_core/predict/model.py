@@ -26,7 +26,7 @@ from phrasewise_core.protocols import Prediction, Span
 from phrasewise_core.text import labels, ragged
 
 # One text or many. None and NaN stand for a blank one.
-Texts = str | None | Iterable[str | None]
+OneOrMany = str | None | Iterable[str | None]
 
 _KEPT_MODELS = 2
 _unpickled: dict[str, "Model"] = {}
@@ -112,7 +112,7 @@ class Model(abc.ABC):
     def save(self, folder: PathLike) -> None:
         """Writes a self-contained model folder."""
 
-    def predict(self, texts: Texts, *, screen: bool = True) -> list[Prediction]:
+    def predict(self, texts: OneOrMany, *, screen: bool = True) -> list[Prediction]:
         """One result for each text, in a list even for a single one.
 
         Args:
@@ -122,11 +122,11 @@ class Model(abc.ABC):
         """
         return list(self.predict_stream(texts, screen=screen))
 
-    def predict_stream(self, texts: Texts, *, screen: bool = True) -> Iterator[Prediction]:
+    def predict_stream(self, texts: OneOrMany, *, screen: bool = True) -> Iterator[Prediction]:
         """The results of `predict` in order, holding only a few batches of texts at a time."""
         return itertools.chain.from_iterable(self.predict_batches(texts, screen=screen))
 
-    def classify(self, texts: Texts) -> Iterator[Float[np.ndarray, "texts classes"]]:
+    def classify(self, texts: OneOrMany) -> Iterator[Float[np.ndarray, "texts classes"]]:
         """The probabilities alone, a batch at a time. No text is screened out, so each row sums to 1."""
         return (batch.probabilities for batch in self.predict_batches(texts, screen=False, explain=False))
 
@@ -142,7 +142,7 @@ class Model(abc.ABC):
 
         return with_predictions(frame, text_column, self.labels, self.predict_batches)
 
-    def predict_batches(self, texts: Texts, *, screen: bool = True, explain: bool = True) -> Iterator[Batch]:
+    def predict_batches(self, texts: OneOrMany, *, screen: bool = True, explain: bool = True) -> Iterator[Batch]:
         """The results of `predict` as columns. Later batches are computed while the caller handles this one."""
         if _forked_from_jax:
             raise UserError(

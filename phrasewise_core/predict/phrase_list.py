@@ -18,14 +18,12 @@ from phrasewise_core.text.tokens import cut_chunk
 _HYPHENS = re.compile(r"(?<=\w)[-‐‑–](?=\w)")
 _CHUNK = re.compile(r"\S+")
 _COMMON_WORDS = frozenset(english.FREQUENT_WORDS)
-_SHORT = {"neg": "negative", "neu": "neutral", "pos": "positive"}
 _PHRASE_HEADERS = ("phrase", "phrases", "text", "word", "words", "term")
 _LABEL_HEADERS = ("label", "labels", "sentiment", "polarity", "class")
 
 
 def _label(cell: str) -> str:
-    label = labels.fold(cell).removeprefix("very ")
-    return _SHORT.get(label, label)
+    return (labels.standard_name(cell) or labels.fold(cell)).removeprefix("very ")
 
 
 class _Piece(NamedTuple):

@@ -60,9 +60,7 @@ def learn_lexicon(
         )
     counts[0] = 0
     total = counts.sum(axis=1)
-    scores = np.where(
-        total >= max(min_count, 1), pmi_gap(counts[:, 1], counts[:, 0], (positive, negative)), np.nan
-    )
+    scores = np.where(total >= max(min_count, 1), pmi_gap(counts[:, 1], counts[:, 0], (positive, negative)), np.nan)
     return Lexicon(index, scores.astype(np.float32), total.astype(np.int32))
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from phrasewise_core.data.corpora import CorpusRow, corpus_files, read_corpus
+from phrasewise_core.data.examples import squeezed
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
 from phrasewise_core.io.console import log
@@ -20,8 +21,8 @@ from phrasewise_core.text.seeds import strip_seeds
 
 def _fingerprint(text: str) -> int:
     """A number that texts share when they differ only in case, spacing, or the seeds that label them."""
-    squeezed = "".join((strip_seeds(text).strip() or text).casefold().split())
-    return int.from_bytes(hashlib.blake2b(squeezed.encode("utf-8", "surrogatepass"), digest_size=8).digest(), "little")
+    letters = squeezed(strip_seeds(text).strip() or text).encode("utf-8", "surrogatepass")
+    return int.from_bytes(hashlib.blake2b(letters, digest_size=8).digest(), "little")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -6,8 +6,6 @@ import difflib
 import inspect
 import math
 import re
-import runpy
-import traceback
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,7 +16,7 @@ from phrasewise_core.data.tables import TableOptions
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.console import log
 from phrasewise_core.io.storage import flatten
-from phrasewise_core.registry import Registry
+from phrasewise_core.registry import Registry, blamed_on, run_file
 
 _BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _KINDS = {
@@ -201,32 +199,22 @@ def read_config_file(name: str, package: Path) -> dict[str, Any]:
     path = Path(name) if Path(name).is_file() else named.get(name.removesuffix(".py"))
     if path is None:
         raise UserError(f"--config={name} is neither a file nor one of: {', '.join(named)}.")
-    defined = call_config(path, lambda: runpy.run_path(str(path)))
+    defined = run_file(path)
     if "get_config" not in defined:
         raise UserError(f"{path} defines no get_config(). Add one that returns the config.")
     return defined
 
 
-def call_config(path: Path | str, function: Callable[[], Any]) -> Any:
-    """Calls code from a config file, and reports its failure as the user's mistake."""
-    try:
-        return function()
-    except Exception as error:
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        place = f"{path}, line {lines[-1]}" if lines else path
-        raise UserError(f"{place}: {' '.join(str(error).split())}") from error
-
-
-def load_config(name: str, package: Path, default: ConfigDict | Callable[[], ConfigDict]) -> ConfigDict:
+def load_config(name: str, package: Path, over_defaults: Callable[[Mapping[str, Any]], ConfigDict]) -> ConfigDict:
     """Reads a config file over the defaults.
 
     Args:
       name: A path, the name of one of the package's configs, or nothing for the defaults.
       package: The folder of the package whose configs can be named.
-      default: Makes the default config. It is called once the file has run, since the file may register parts.
+      over_defaults: Makes a whole config from values by dotted key. The file, which may register parts, runs first.
     """
-    defined = read_config_file(name, package) if name else {}
-    base = default if isinstance(default, ConfigDict) else default()
-    if not defined:
-        return base
-    return call_config(defined["__file__"], lambda: override(base, flatten(defined["get_config"]())))
+    if not name:
+        return over_defaults({})
+    defined = read_config_file(name, package)
+    with blamed_on(defined["__file__"]):
+        return over_defaults(flatten(defined["get_config"]()))

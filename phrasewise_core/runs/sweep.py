@@ -14,7 +14,8 @@ from phrasewise_core.errors import UserError
 from phrasewise_core.io.files import PathLike, write_json
 from phrasewise_core.io.paths import require_local
 from phrasewise_core.nn import devices
-from phrasewise_core.runs import configuration, sweep_report
+from phrasewise_core.registry import blamed_on
+from phrasewise_core.runs import sweep_report
 from phrasewise_core.runs.sweep_jobs import Job, Train, plan, run_jobs
 from phrasewise_core.runs.workdir import locked
 
@@ -102,5 +103,6 @@ def _report(jobs: Sequence[Job], workdir: Path, defined: Mapping[str, Any], metr
     report = sweep_report.SweepResults(jobs, workdir)
     table = sweep_report.write_report(report, defined, metrics)
     if "draw" in defined:
-        configuration.call_config(defined["__file__"], lambda: defined["draw"](report))
+        with blamed_on(defined["__file__"]):
+            defined["draw"](report)
     return table

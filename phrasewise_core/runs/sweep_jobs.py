@@ -5,9 +5,7 @@ import json
 import logging
 import multiprocessing
 import os
-import queue
 import re
-import runpy
 import signal
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -48,9 +46,8 @@ def plan(defined: Mapping[str, Any], base: ConfigDict, overrides: Mapping[str, s
     """Lists a job for each setting of the file's `get_sweep()` and each seed. `overrides` bind them all."""
     if "get_sweep" not in defined:
         raise UserError(f"{defined['__file__']} defines no get_sweep(). Add one that returns {{name: {{key: value}}}}.")
-    settings = configuration.call_config(
-        defined["__file__"], lambda: {str(name): dict(each) for name, each in dict(defined["get_sweep"]()).items()}
-    )
+    with registry.blamed_on(defined["__file__"]):
+        settings = {str(name): dict(each) for name, each in dict(defined["get_sweep"]()).items()}
     if not settings:
         raise UserError(f"{defined['__file__']}: get_sweep() returns no settings. List at least one.")
     baselines = defined.get("BASELINES", {})
@@ -84,7 +81,7 @@ def group_jobs(jobs: Sequence[Job], shapeless: tuple[str, ...], workers: int) ->
     return [group[first : first + size] for group in groups.values() for first in range(0, len(group), size)]
 
 
-def _start_worker(cores: Sequence[int], device: int, imported: Sequence[Path], config_file: str) -> None:
+def _start_worker(cores: Sequence[int], device: int, imported: Sequence[str], config_file: str) -> None:
     """Readies a new process, which knows the parts that users register only once it has run their files."""
 
     def follow_parent() -> None:
@@ -100,11 +97,10 @@ def _start_worker(cores: Sequence[int], device: int, imported: Sequence[Path], c
     devices.start("cpu", catalogue.cache_dir() / "xla")
     jax.config.update("jax_default_device", jax.local_devices()[device % jax.local_device_count()])
     for path in imported:
-        registry.import_file(path)
-    if config_file:
-        defined = runpy.run_path(config_file)
-        defined["get_config"]()
-        defined["get_sweep"]()
+        registry.run_file(path)
+    defined = registry.run_file(config_file)
+    defined["get_config"]()
+    defined["get_sweep"]()
 
 
 class _Worker:
@@ -136,18 +132,13 @@ class _Worker:
             self._pool.shutdown()
 
 
-def run_jobs(
-    jobs: Sequence[Job], train: Train, shapeless: tuple[str, ...], workers: int, config_file: str = ""
-) -> None:
+def run_jobs(jobs: Sequence[Job], train: Train, shapeless: tuple[str, ...], workers: int, config_file: str) -> None:
     """Trains the jobs, and fills in each one's results or error. `sweep.run_sweep` explains the arguments."""
     workers = workers or (
         max(devices.core_count(), jax.local_device_count()) if devices.on_cpu() else jax.local_device_count()
     )
     groups = group_jobs(jobs, shapeless, workers)
-    waiting: queue.SimpleQueue[list[Job]] = queue.SimpleQueue()
-    for group in groups:
-        waiting.put(group)
-    workers = min(workers, len(groups))
+    waiting, workers = iter(groups), min(workers, len(groups))
 
     def attempt(worker: _Worker, group: list[Job]) -> None:
         try:
@@ -167,11 +158,9 @@ def run_jobs(
 
     def work(number: int) -> None:
         worker = _Worker(number, workers, config_file)
-        try:
-            while True:
-                attempt(worker, waiting.get_nowait())
-        except queue.Empty:
-            worker.close()
+        for group in waiting:  # All threads draw from the one iterator.
+            attempt(worker, group)
+        worker.close()
 
     with progress("Runs", len(jobs)) as advance:
         threads = [threading.Thread(target=work, args=(number,), daemon=True) for number in range(workers)]

@@ -1,7 +1,6 @@
 """A sweep's tables and figures."""
 
 import contextlib
-import csv
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,8 +9,8 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from phrasewise_core.explain.output import spreadsheet_cell
-from phrasewise_core.io.files import atomic_path, open_output, write_text
+from phrasewise_core.explain.output import write_delimited
+from phrasewise_core.io.files import atomic_path, write_text
 from phrasewise_core.runs import significance
 from phrasewise_core.runs.metrics import Outcomes
 from phrasewise_core.runs.sweep_jobs import Job
@@ -39,9 +38,7 @@ class SweepResults:
 
     def values(self, setting: str, split: str, metric: str) -> np.ndarray:
         """A metric's value on a split (`dev` or `test`), for each finished seed that has it."""
-        return np.array(
-            [run[split][metric] for run in self.results(setting) if metric in run.get(split, {})]
-        )
+        return np.array([run[split][metric] for run in self.results(setting) if metric in run.get(split, {})])
 
     def seconds(self, setting: str) -> float:
         """The median time of an epoch or round, which leaves compilation out."""
@@ -68,6 +65,8 @@ class SweepResults:
                 figure.savefig(scratch, format="png", dpi=110)
 
     def _p_value(self, setting: str, baseline: str, split: str, metric: str) -> float | None:
+        if setting == baseline:
+            return None
         sides = [
             [
                 Outcomes(*stored[f"{split}/{metric}"])
@@ -76,8 +75,6 @@ class SweepResults:
             ]
             for name in (setting, baseline)
         ]
-        if setting == baseline:
-            return None
         return significance.compare(metric, sides[0], sides[1], len(self.results(setting)[0][split].get("labels", ())))
 
     def _row(self, setting: str, names: Sequence[str], baseline: str, paper: Mapping[str, float]) -> dict[str, Any]:
@@ -113,14 +110,9 @@ def write_report(report: SweepResults, defined: Mapping[str, Any], default_metri
     rows = [
         report._row(setting, names, baselines.get(setting, settings[0]), paper.get(setting, {})) for setting in settings
     ]
-    with open_output(report._folder / "table.csv") as stream:
-        columns = list(dict.fromkeys(key for row in sorted(rows, key=len, reverse=True) for key in row))
-        writer = csv.DictWriter(stream, columns)
-        writer.writeheader()
-        writer.writerows(
-            {key: spreadsheet_cell(value) if isinstance(value, str) else value for key, value in row.items()}
-            for row in rows
-        )
+    columns = list(dict.fromkeys(key for row in sorted(rows, key=len, reverse=True) for key in row))
+    cells = (["" if row.get(key) is None else row[key] for key in columns] for row in rows)
+    write_delimited(report._folder / "table.csv", [columns, *cells], "csv", for_spreadsheet=False)
     markdown = _markdown(rows, names)
     write_text(report._folder / "table.md", markdown)
     _draw_scores(report, rows, names)
@@ -140,9 +132,8 @@ def _markdown(rows: Sequence[Mapping[str, Any]], names: Sequence[str]) -> str:
     keys = [key for key in keys if any(row.get(key) is not None for row in rows)]
     lines = [["setting", "seeds", *(key.replace("_", " ") for key in keys)], ["---", *["---:"] * (len(keys) + 1)]]
     for row in rows:
-        marks = " (oracle)" * (bool(row.get("oracle")) and "oracle" not in row["setting"]) + " (failed)" * (
-            row["status"] != "ok"
-        )
+        marks = " (oracle)" if row.get("oracle") and "oracle" not in row["setting"] else ""
+        marks += " (failed)" if row["status"] != "ok" else ""
         name = row["setting"].replace("|", "\\|").replace("<", "\\<")
         lines.append([name + marks, str(row["seeds"]), *(cell(row, key) for key in keys)])
     note = (

@@ -59,9 +59,7 @@ def get_config():
 TREE = "(3 (1 not) (1 (2 too) (0 bad)))"
 
 
-def test_own_parts_train_save_and_load(run, tmp_path, monkeypatch):
-    for registry in (pesn_jax.COMPOSERS, pesn_jax.MERGES):
-        monkeypatch.setattr(registry, "_parts", dict(registry))
+def test_own_parts_train_save_and_load(run, tmp_path):
     (tmp_path / "parts.py").write_text(PARTS)
     flags = [f"--config={tmp_path}/parts.py", f"--workdir={tmp_path}/out"]
     assert "expected a number" in run("pesn", "train", *flags, "--config.options.merge.shift.offset=far").stderr

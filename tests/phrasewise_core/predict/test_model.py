@@ -9,6 +9,7 @@ import polars
 import pytest
 
 import phrasewise
+from phrasewise import UserError
 from phrasewise_core.predict import model as base
 
 MIXED = "The food was great but the service was awful."
@@ -47,6 +48,9 @@ def test_unscored_rows_keep_their_place_and_a_used_model_pickles(name):
     )
     assert (results[0].mixed, praise.mixed) == (True, False)
     assert pickle.loads(pickle.dumps(model)).predict(TEXTS) == results == pickle.loads(pickle.dumps(results))
+    one = pickle.dumps(model.predict(TEXTS * 100)[0])
+    assert len(one) < 10_000 and pickle.loads(one).to_dict()["phrases"]
+    assert "awful" in pickle.loads(one).details()._repr_html_()
 
 
 def test_without_screening_every_text_gets_a_class(model):
@@ -144,3 +148,14 @@ def test_dask_on_two_processes_gives_the_answers_of_one(model, tmp_path):
         assert scored[name].fillna("").tolist() == (
             pytest.approx(expected, abs=1e-5) if alone[name].dtype == float else expected
         )
+
+
+def test_errors_in_python_name_keywords_where_a_command_s_name_flags(model, run, tmp_path):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame({"What's good?": ["The view was so nice"], "To fix": ["The lift is too slow"]})
+    with pytest.raises(UserError, match=r"""as in text_column="What's good\?", .* text_column=\[".*", 'To fix'\]$"""):
+        model.predict_frame(frame)
+    with pytest.raises(UserError, match="^`date_order` has no effect without `date_column`"):
+        phrasewise.report(frame, date_order="dmy")
+    done = run("phrasewise", "report", "--input=a.csv", f"--output={tmp_path}/a.html", "--date_order=dmy")
+    assert "--date_order has no effect without --date_column" in done.stderr

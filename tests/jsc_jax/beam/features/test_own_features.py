@@ -34,11 +34,6 @@ print(json.dumps([each.to_dict() for each in jsc_jax.load(sys.argv[2]).predict([
 """
 
 
-@pytest.fixture(autouse=True)
-def _own_registry(monkeypatch):
-    monkeypatch.setattr(builtin.FEATURES, "_parts", dict(builtin.FEATURES))
-
-
 def test_a_feature_from_an_outside_file_trains_and_predicts_in_a_new_process(run, tmp_path):
     """Only its own key, set on the command line, lets the feature see the ending that decides the label."""
     (tmp_path / "mine.py").write_text(OWN_FILE)

@@ -79,9 +79,7 @@ def test_a_transformer_is_fine_tuned_above_its_frozen_layers(tiny, toy, small_be
     assert len(model.predict("extraordinarily " * 60)[0].phrases) > 9  # More pieces than it has positions.
 
 
-def test_parts_from_an_outside_file_train_and_predict_in_a_new_process(run, tiny, toy, tmp_path, monkeypatch):
-    for registry in (jsc_jax.ENCODERS, jsc_jax.SEGMENTERS):
-        monkeypatch.setattr(registry, "_parts", dict(registry))
+def test_parts_from_an_outside_file_train_and_predict_in_a_new_process(run, tiny, toy, tmp_path):
     (tmp_path / "mine.py").write_text(OWN_FILE)
     changes = tiny | {"encoder.kind": "previous", "options.encoder.previous.gain": 1, "segmenter": "singles"}
     flags = [f"--config.{key}={value}" for key, value in (changes | {"options.segmenter.singles.widest": 1}).items()]
