@@ -173,7 +173,7 @@ def changes(model: Model, domains: Sequence[str]) -> Iterator[str]:
             shown += bool(findings.apart(counts)), bool(findings.changes(counts))
         yield f"| {rows:,} | {parts} | {shown[0] / draws:.1%} | {shown[1] / draws:.1%} |"
     yield "\n| set | complaint | found in 10 files of two quarters | of four |"
-    for name, topic in ((name, topic) for name in domains for topic in _PLANTED.get(name, "").split()):
+    for name, topic in [(own, each) for own in domains for each in _PLANTED.get(own, "").split()]:
         found = [sum(_rise_is_found(model, name, topic, quarters, chance) for _ in range(10)) for quarters in (2, 4)]
         yield f"| `{name}` | {topic} | {found[0]} | {found[1]} |"
 

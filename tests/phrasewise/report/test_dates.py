@@ -21,7 +21,8 @@ def read(*cells, order=""):
     |2024-10-25 10:00:00.123456 UTC|25.10.2024, 14:05 Uhr|2024-10-25T10:00+02:00[Europe/Paris]|20241025T101500Z
     |10/25/2024 at 9:05 a.m. EST|2024-10-25 10:00:00 +0200 CEST|25/10/2024 14.05|1729850000123456
     |2024-10-25 10:00:00 America/New_York|2024/10/25 2:14:07 p. m. GMT+1|25-OCT-24 10.00.00.000000 AM|10:30 25.10.2024
-    |Friday, October 25, 2024 at 2:14:07 PM Central European Time|2024-10-25 10.00.00|2:14 PM · Oct 25, 2024""".split("|"),  # noqa: SIM905
+    |Friday, October 25, 2024 at 2:14:07 PM Central European Time|2024-10-25 10.00.00
+    |2:14 PM · Oct 25, 2024""".split("|"),  # noqa: SIM905
 )
 def test_a_date_is_read_however_it_is_typed(cell):
     assert read(cell) == ["2024-10-25"]
