@@ -13,7 +13,7 @@ from jaxtyping import Bool
 
 from jsc_jax.exact import corrections
 from jsc_jax.exact.analysis import Analysis
-from jsc_jax.exact.decoding import Decoded, decode
+from jsc_jax.exact.decoding import decode
 from jsc_jax.exact.encoders import ENCODERS
 from jsc_jax.exact.network import UnitScorer
 from jsc_jax.exact.predictions import as_batch
@@ -57,8 +57,8 @@ class Model(BaseModel):
     resources: tuple[Mapping[str, str], ...]
 
     batch_characters = 300_000
-    # On a CPU one program keeps little more than one core busy, and a thread's programs run in turn.
-    batch_threads = min(devices.core_count(), 4)
+    # On a CPU one program keeps little more than one core busy. One more thread prepares a batch meanwhile.
+    batch_threads = min(devices.core_count(), 4) + 1
 
     @functools.cached_property
     def network(self) -> UnitScorer:
@@ -133,13 +133,16 @@ class Model(BaseModel):
         # All are started before any is waited for.
         parts = [decode(self.network, params, each, signs, self.threshold, with_marginals) for each in padded]
 
-        decoded = jax.tree.map(lambda part: np.empty((len(words.roles), *part.shape[2:]), part.dtype), parts[0])
-        for group, part in zip(groups, jax.device_get(parts), strict=True):
-            real = np.flatnonzero(group.cells.T >= 0)
-            places = group.cells.T.ravel()[real]
-            for whole, values in zip(jax.tree.leaves(decoded), jax.tree.leaves(part), strict=True):
-                whole[places] = values.reshape(-1, *whole.shape[1:]).take(real, axis=0)
-        return Analysis(self.labels, np.asarray(self.params["bias"], float), windows, Decoded._make(decoded))
+        cells, places = np.concatenate([group.cells.T.ravel() for group in groups]), np.empty(len(words.roles) + 1, int)
+        places[cells] = np.arange(len(cells))  # The last is for the padding.
+
+        def unpadded(*batches: jax.Array) -> np.ndarray:
+            # Few and large calls, since after each one the thread must queue for Python's lock again.
+            return np.concatenate([np.asarray(each).reshape(-1, *each.shape[2:]) for each in batches]).take(
+                places[:-1], 0
+            )
+
+        return Analysis(self.labels, np.asarray(self.params["bias"], float), windows, jax.tree.map(unpadded, *parts))
 
     def _stored_params(self) -> Any:
         params = jax.tree.map(np.asarray, self.params)

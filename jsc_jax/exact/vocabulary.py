@@ -12,12 +12,12 @@ from phrasewise_core.text import english
 
 _TABLE_PIECES = 3
 _LONGEST_MENDED = 30
-_REPEATS = re.compile(r"(.)\1+")
+_SECOND, _THIRD = re.compile(r"(.)(?=\1)"), re.compile(r"(.)(?=\1\1)")  # A letter too many for one, and for two.
 
 
 def _respellings(word: str) -> list[str]:
     """What a word may have been meant as: less its stretched letters, or with two neighbours changed back."""
-    shorter = [_REPEATS.sub(r"\1\1", word), _REPEATS.sub(r"\1", word)] if _REPEATS.search(word) else []
+    shorter = [_THIRD.sub("", word), _SECOND.sub("", word)] if _SECOND.search(word) else []
     places = range(len(word) - 1 if len(word) > 3 else 0)
     return shorter + [f"{word[:place]}{word[place + 1]}{word[place]}{word[place + 2 :]}" for place in places]
 
@@ -57,7 +57,7 @@ class Vocabulary:
         """The row of a word in lower case, or of the known word that it misspells."""
         if word in self.whole or not word.isalpha() or len(word) > _LONGEST_MENDED:
             return self.whole.get(word)
-        return next((row for row in map(self.whole.get, _respellings(word)) if row is not None), None)
+        return self.whole.get(next(filter(self.whole.__contains__, _respellings(word)), word))
 
     def spell(self, word: str, spaced: bool) -> list[int]:
         if self.mends and (row := self.row(word.lower())) is not None:
@@ -71,8 +71,7 @@ class Vocabulary:
         best: dict[int, tuple[float, list[str]]] = {0: (0.0, [])}
         for start in range(len(run)):
             for end in range(start + 1, len(run) + 1) if start in best else ():
-                word = run[start:end]
-                if word in self.whole and (len(word) > 2 or word in english.SHORT_WORDS):
+                if (word := run[start:end]) in self.whole and (len(word) > 2 or word in english.SHORT_WORDS):
                     cost = best[start][0] + math.log(self.whole[word] + 100)
                     if end not in best or cost < best[end][0]:
                         best[end] = cost, [*best[start][1], word]

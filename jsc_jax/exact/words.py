@@ -24,15 +24,19 @@ _PUNCTUATION = re.compile(r"""[.,!?…]+|-+|[:;'"`()\[\]{}/\\|&*#~_=+<>^%$]""")
 _STOP = re.compile(r"[.!?…]+")
 _BARE_NEGATIVE = re.compile(english.BARE_NEGATIVE)
 _HASHTAG_PART = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z]?[^\W\dA-Z_]+|[A-Z]|\d+")
-# The commonest chunk after a bare word. No abbreviation is this long.
-_WORD_AND_MARK = re.compile(r"(?!(?i:cannot|gonna|wanna))([A-Za-z]{5,}|[A-Za-z]{2,}(?![.A-Za-z]))(,|[.!?]+)")
+# A plain word, and then marks or emoji that leave it as it is. The two parts recur far more often than the whole.
+_ENDING = r",.!?…\u2600-\u2767\U0001f300-\U0001faff"
+_CHANGED_BY_ENDING = "|".join([english.ABBREVIATION, *english.CONTRACTED_STEMS, "cannot|gonna|wanna|www"])
+_WORD_AND_ENDING = re.compile(
+    rf"(?!(?i:{_CHANGED_BY_ENDING})\b)([A-Za-z]{{2,}})([{_ENDING}][{_ENDING}\ufe0f\u200d]*)", re.ASCII
+)
 # Tags of HTML and of forums' BBCode, and line ends that an export has spelled out.
 _TAG_NAME = r"(?:a|b|blockquote|body|br|center|code|div|em|font|h[1-6r]|html|i|img|li|[ou]l|p|pre|quote|s|small|span"
 _TAG_NAME += r"|strong|su[bp]|t[dhr]|table|tbody|u|url)"
 _ATTRIBUTE = r"""[ \t]+[\w:-]+=(?:"[^"\n]{0,2000}"|'[^'\n]{0,2000}'|[^\s<>"']{1,2000})"""
-_TAG = re.compile(
-    rf"(?i)(?:<|&lt;)/?{_TAG_NAME}(?:{_ATTRIBUTE}){{0,20}}[ \t]?/?(?:>|&gt;)|\[/?{_TAG_NAME}(?:=[^\s\]]{{1,2000}})?\]"
-    r"|\\[nr]"
+_TAG_REST = rf"/?{_TAG_NAME}(?:{_ATTRIBUTE}){{0,20}}[ \t]?/?(?:>|&gt;)"
+_TAG = re.compile(  # Each choice opens with a plain character, which lets the search skip ahead.
+    rf"<(?i:{_TAG_REST})|&(?i:lt;{_TAG_REST})|\[(?i:/?{_TAG_NAME}(?:=[^\s\]]{{1,2000}})?\])|\\[nrNR]"
 )
 _QUOTES = "\"'`´‘’‚“”„«»‹›_"
 _MARKUP = frozenset(_QUOTES + "*#>•")
@@ -57,8 +61,6 @@ def chunk_words(chunk: str, vocabulary: Vocabulary) -> Iterator[tuple[str, int, 
     """
     if chunk.isascii() and chunk.isalpha() and chunk.lower() != "cannot":
         parted = [(chunk, 0, len(chunk))]
-    elif match := _WORD_AND_MARK.fullmatch(chunk):
-        parted = [(match[1], *match.span(1)), (match[2], *match.span(2))]
     else:
         parted = tokens.cut_chunk(chunk, "treebank")
     for token, start, end in parted:
@@ -127,7 +129,9 @@ class WordReader(dict[str, bytes]):
     def __init__(self, vocabulary: Vocabulary, skips_markup: bool = True) -> None:
         self._vocabulary, self._skips_markup = vocabulary, skips_markup
         self._rest = struct.Struct(f"={1 + vocabulary.most}i")
+        self._skipped = _PLACE.pack(0, 0) + self._rest.pack(SPACED | _SKIPPED, *[-1] * vocabulary.most)
         self._described = functools.lru_cache(_CACHED_WORDS)(self._describe)
+        self._ending = functools.lru_cache(_CACHED_WORDS)(self._pack)
 
     def _describe(self, word: str, first: bool, glued: bool) -> bytes:
         """A word's roles and pieces, packed. `first` says that it opens its chunk."""
@@ -135,20 +139,24 @@ class WordReader(dict[str, bytes]):
         padding = [-1] * (self._vocabulary.most - len(pieces))
         return self._rest.pack(_roles(word, glued) | SPACED * first, *pieces, *padding)
 
-    def __missing__(self, chunk: str) -> bytes:
-        records: list[bytes] = []
+    def _pack(self, chunk: str, shift: int = 0) -> bytes:
+        """The packed words of a chunk or, with a `shift`, of what follows a word of that length within one."""
+        records, previous_end = bytearray(), shift or -1
         bare = chunk.strip(_QUOTES) if self._skips_markup else chunk
-        shift, previous_end = chunk.find(bare), -1
+        shift += chunk.find(bare)
         for word, start, end in chunk_words(bare, self._vocabulary):
             if not (self._skips_markup and word in _MARKUP):
-                place = _PLACE.pack(shift + start, shift + end)
-                records.append(place + self._described(word, not records, start == previous_end))
+                start, end = start + shift, end + shift
+                records += _PLACE.pack(start, end) + self._described(word, previous_end < 0, start == previous_end)
                 previous_end = end
-        if not records:
-            records = [_PLACE.pack(0, 0), self._rest.pack(SPACED | _SKIPPED, *[-1] * self._vocabulary.most)]
+        return bytes(records) or self._skipped
+
+    def __missing__(self, chunk: str) -> bytes:
+        parts = _WORD_AND_ENDING.fullmatch(chunk)
+        packed = self[parts[1]] + self._ending(parts[2], parts.end(1)) if parts else self._pack(chunk)
         if len(self) >= _CACHED_CHUNKS:
             self.clear()
-        self[chunk] = packed = b"".join(records)
+        self[chunk] = packed
         return packed
 
     def read(self, texts: Sequence[str]) -> Words:
