@@ -91,9 +91,15 @@ def test_a_closed_pipe_ends_quietly(program):
 
 def test_importing_is_silent_and_predicting_is_light():
     script = """
-import sys, jsc_jax, pesn_jax, phrasewise
-assert "jax" not in sys.modules and "absl.flags" not in sys.modules
-for name in (None, "jsc-english", "pesn-english"):
+import logging, signal, sys
+def hooks():
+    return sys.excepthook, sys.unraisablehook, logging.root.handlers[:], list(map(signal.getsignal, (1, 2, 15)))
+before = hooks()
+import jsc_jax.cli, pesn_jax.cli, phrasewise.cli
+assert "jax" not in sys.modules and "absl.flags" not in sys.modules and hooks() == before
+phrasewise.load().predict("ok")
+assert "jsc_jax.beam" not in sys.modules
+for name in ("jsc-english", "pesn-english"):
     phrasewise.load(name).predict("ok")
 assert not {"gensim", "orbax", "matplotlib", "sklearn"} & set(sys.modules)
 """

@@ -8,6 +8,7 @@ import sys
 import pytest
 
 import phrasewise
+from phrasewise import tuning
 from phrasewise_core.text import labels
 
 TABLE = "id,review\n7,The food was great but the service was awful.\n8,The shop opens at nine.\n"
@@ -136,3 +137,10 @@ def test_sigterm_while_writing_leaves_nothing(run, table, tmp_path, monkeypatch,
     monkeypatch.setattr(os, "fsync", lambda _: signal.raise_signal(signal.SIGTERM))
     assert run("jsc", "predict", table, f"--output={tmp_path}/out.{extension}").returncode == 143
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
+
+
+@pytest.mark.parametrize(("low", "helped"), [(-0.01, False), (0.0, False), (0.0004, False), (0.002, True)])
+def test_labels_helped_only_if_the_interval_is_clear_of_zero(low, helped):
+    scores, gap = {"macro_f1": 0.8, "accuracy": 0.8}, {"estimate": 0.02, "low": low, "high": 0.04}
+    figures = {"count": 9, "method": "", "before": scores, "after": scores, "difference": dict.fromkeys(scores, gap)}
+    assert ("Your labels helped" in tuning.describe(figures)) == helped

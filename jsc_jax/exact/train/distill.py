@@ -78,7 +78,7 @@ def _as_examples(name: str, annotations: Sequence[Annotation], classes: Sequence
 
     names = [classes[int(np.argmax(each.probabilities or [0]))] for each in annotations]
     marked = [None if each.marks is None else spans(each.marks) for each in annotations]
-    return Examples(name, [each.text for each in annotations], names, list(range(1, len(names) + 1)), spans=marked)
+    return Examples(name, [each.text for each in annotations], names, spans=marked)
 
 
 def distill(
@@ -107,7 +107,7 @@ def distill(
             classes, {name: each.within(classes) for name, each in experiment.load_held(config).items()}, []
         )
     texts = list(checked_texts(text for text, _ in read_corpus(corpus, table_options(config), labelled=False)))
-    unlabelled = Examples(corpus, texts, [""] * len(texts), list(range(1, len(texts) + 1)))
+    unlabelled = Examples(corpus, texts, [""] * len(texts))
     unlabelled = unlabelled.keep((bool(text.strip()) for text in texts), "without a text")
     texts = unlabelled.without(each for name, each in people.splits.items() if name != "train").texts
     check_trainable(corpus, len(texts), set())

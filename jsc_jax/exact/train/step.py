@@ -1,7 +1,6 @@
 """The exact JSC's loss and its training step, as pure functions."""
 
 import functools
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -14,6 +13,7 @@ from jsc_jax.exact.lattice import FORBIDDEN
 from jsc_jax.exact.network import UnitScorer, apply
 from jsc_jax.exact.targets import EVEN_ODDS, TARGET_WORDS, Pointers, distance_logits
 from jsc_jax.exact.train.supervision import PaddedBatch
+from phrasewise_core.nn.descent import descend
 
 _TEXT_WORDS = 20  # The loss is that of a text of this many padded words, whatever the shape of the batch.
 
@@ -117,9 +117,4 @@ def train_step(
     Returns:
       The new weights, the optimiser's new state, and the loss before the update.
     """
-    cost: Callable[[Any], Array] = functools.partial(loss, network, batch=batch, objective=objective, key=key)
-    value, gradients = jax.value_and_grad(cost)(params)
-    updates, state = optax.with_extra_args_support(optimiser).update(
-        gradients, state, params, value=value, grad=gradients, value_fn=lambda params: cost(params)
-    )
-    return optax.apply_updates(params, updates), state, value
+    return descend(lambda each: loss(network, each, batch, objective, key), optimiser, params, state)

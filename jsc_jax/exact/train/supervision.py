@@ -133,7 +133,7 @@ def pad_texts(
       spans: If given, each text's marked spans, or None where nobody marked it.
     """
     names, marks = list(labels or [""] * len(texts)), [None if own is None else tuple(own) for own in spans]
-    examples = Examples("The batch", list(texts), names, list(range(1, len(texts) + 1)), spans=marks)
+    examples = Examples("The batch", list(texts), names, spans=marks)
     annotations = from_examples(examples.within(model.labels), model.labels)
     if len(annotations) < len(texts):
         raise ValueError(f"A text is labelled neutral, which is none of the model's classes {model.labels}.")

@@ -14,6 +14,7 @@ from jsc_jax.exact.model import Model
 from jsc_jax.exact.train import experiment, rehearsal, run
 from jsc_jax.exact.train.annotations import Annotation
 from jsc_jax.exact.train.trainer import Trainer
+from phrasewise_core.data.examples import squeezed
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
 from phrasewise_core.io.console import track
@@ -62,7 +63,7 @@ def _folds(texts: Sequence[str], gold: Int[np.ndarray, "rows"], seed: int) -> In
     """Deals each class round the folds. Copies of a text share a fold, or it would be judged by its own label."""
     order = np.lexsort([np.random.default_rng(seed).random(len(gold)), gold])
     dealt: dict[str, int] = {}
-    keys = ["".join(text.casefold().split()) for text in texts]
+    keys = list(map(squeezed, texts))
     for row in order:
         dealt.setdefault(keys[row], len(dealt) % _FOLDS)
     return np.array([dealt[key] for key in keys])
