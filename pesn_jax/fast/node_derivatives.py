@@ -1,8 +1,8 @@
-"""An inner node's work for many nodes at once, split into what has weights and what has none.
+"""A composer's work for many nodes at once, split into what has weights and what has none.
 
-The loop over a batch keeps the error at each weighted part's output, so that the weights' gradient
-can follow as a few large products. The built-in parts are split at their non-linearity. Any other
-composer or merge counts as weighted throughout, which is right whatever its methods do.
+The loop over a batch keeps the error at the weighted part's output, so that the weights' gradient
+can follow as a few large products. The built-in composers are split at their non-linearity. Any other
+counts as weighted throughout, which is right whatever its methods do.
 """
 
 import functools
@@ -15,7 +15,6 @@ import numpy as np
 from jaxtyping import Array, Float
 
 from pesn_jax.nn.composers import Tensor, TreeLSTM
-from pesn_jax.nn.merges import Bilinear, ConfinedTensor, Gated
 from pesn_jax.nn.network import Network, Params
 
 Children = Float[Array, "nodes 2 state"]
@@ -39,18 +38,6 @@ class Composition(NamedTuple):
     gradient: Callable[[Children, Mixed], Any]
     finish: Callable[[Any], Params]
     activate: Callable[[Mixed, Children], States]
-
-
-class Merging(NamedTuple):
-    """A merge, with the composer's `carry`.
-
-    Attributes:
-      weighted: The weighted part, as a function of the parameters, the nodes' states and their priors.
-      passed: What the parents receive, from the result of `weighted` and the states.
-    """
-
-    weighted: Callable[[Params, States, Float[Array, "nodes prior"]], Mixed]
-    passed: Callable[[Mixed, States], States]
 
 
 def each_node(network: Network, params: Params, method: str) -> Callable[..., Array]:
@@ -78,17 +65,6 @@ def composition(network: Network, params: Params) -> Composition:
         lambda gradient: gradient,
         each_node(network, params, "activate") if kind is TreeLSTM else lambda mixed, _: mixed,
     )
-
-
-def merging(network: Network, params: Params) -> Merging:
-    """The network's merge, split in the same way."""
-    composer, merge = type(network.composer_module), type(network.merge_module)
-    if composer in (Tensor, TreeLSTM) and merge in (Bilinear, Gated, ConfinedTensor):
-        return Merging(
-            jax.vmap(lambda params, state, prior: network.merge_prior(params, "mix", state, prior), (None, 0, 0)),
-            lambda mixed, states: each_node(network, params, "carry")(states, jnp.tanh(mixed)),
-        )
-    return Merging(jax.vmap(network.upward, (None, 0, 0)), lambda mixed, _: mixed)
 
 
 def _by_hand(weights: Params, activate: Callable[[Mixed, Children], States]) -> Composition:

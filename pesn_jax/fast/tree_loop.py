@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Int, PRNGKeyArray
 
-from pesn_jax.fast.node_derivatives import composition, each_node, merging
+from pesn_jax.fast.node_derivatives import composition, each_node
 from pesn_jax.fast.schedule import BLOCK_STEPS, Packed
 from pesn_jax.nn.network import Network, Params
 from pesn_jax.nn.piece_windows import read_leaves
@@ -28,12 +28,11 @@ class Dropout(NamedTuple):
 
 
 class _Trace(NamedTuple):
-    """What the forward loop leaves behind: the states, and the results of the composer's and the merge's weights."""
+    """What the forward loop leaves behind: the states, and both results of `Composition.forward`."""
 
     states: Float[Array, "steps slots state"]
-    mixed: Any = ()
-    merged: Any = ()
-    kept: Any = ()
+    mixed: Float[Array, "steps slots mixed"]
+    kept: Any
 
 
 def _repeat(batch: Packed, body: Callable[[Array, Any], Any], start: Any, per: int = 1) -> Any:
@@ -58,46 +57,38 @@ def _by_step(batch: Packed, rows: Array) -> Array:
     return rows[len(batch.words) :].reshape(*batch.children.shape[:2], *rows.shape[1:])
 
 
-def _forward(
-    network: Network, params: Params, leaves: Float[Array, "leaves state"], batch: Packed, keep: bool
-) -> tuple[Array, _Trace]:
-    """Returns what each row passes upward, and a trace, which holds only the states unless `keep` is set."""
-    steps, slots, _ = batch.children.shape
-    compose, priors = composition(network, params), _by_step(batch, batch.priors)
-
-    def compute(step: Array, passed: Array) -> tuple[Array, _Trace]:
-        children = _rows(passed, _at(batch.children, step))
-        mixed, kept = compose.forward(children)
-        state = upward = compose.activate(mixed, children)
-        merged: Any = ()
-        if network.merges:
-            merge = merging(network, params)
-            merged = merge.weighted(params, state, _at(priors, step))
-            upward = merge.passed(merged, state)
-        return upward, _Trace(state, mixed, merged, kept) if keep else _Trace(state[:, : network.size])
-
-    def body(step: Array, carry: tuple[Array, _Trace]) -> tuple[Array, _Trace]:
-        passed, trace = carry
-        state, new = compute(step, passed)
-        return _put(passed, state, len(leaves) + step * slots), jax.tree.map(
-            lambda all_, one: _put(all_, one, step), trace, new
-        )
-
-    passed = jnp.pad(leaves, ((0, steps * slots), (0, 0)))
-    shapes = jax.eval_shape(compute, 0, passed)[1]
-    return _repeat(batch, body, (passed, jax.tree.map(lambda one: jnp.zeros((steps, *one.shape), one.dtype), shapes)))
+def _upward(
+    network: Network, params: Params, states: Float[Array, "nodes state"], priors: Float[Array, "nodes prior"]
+) -> Float[Array, "nodes state"]:
+    return jax.vmap(functools.partial(network.upward, params))(states, priors)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
 def _inner(
     network: Network, params: Params, leaves: Float[Array, "leaves state"], batch: Packed
 ) -> Float[Array, "steps slots size"]:
-    """The hidden vectors of the inner nodes, given what the leaves pass upward."""
-    return _forward(network, params, leaves, batch, keep=False)[1].states
+    """The hidden vectors of the inner nodes, given what the leaves pass upward. XLA drops the rest of the trace."""
+    return _inner_forward(network, params, leaves, batch)[0]
 
 
 def _inner_forward(network: Network, params: Params, leaves: Array, batch: Packed) -> tuple[Array, Any]:
-    passed, trace = _forward(network, params, leaves, batch, keep=True)
+    steps, slots, _ = batch.children.shape
+    compose, priors = composition(network, params), _by_step(batch, batch.priors)
+
+    def compute(step: Array, passed: Array) -> _Trace:
+        children = _rows(passed, _at(batch.children, step))
+        mixed, kept = compose.forward(children)
+        return _Trace(compose.activate(mixed, children), mixed, kept)
+
+    def body(step: Array, carry: tuple[Array, _Trace]) -> tuple[Array, _Trace]:
+        passed, trace = carry
+        new = compute(step, passed)
+        passed = _put(passed, _upward(network, params, new.states, _at(priors, step)), len(leaves) + step * slots)
+        return passed, jax.tree.map(lambda all_, one: _put(all_, one, step), trace, new)
+
+    passed = jnp.pad(leaves, ((0, steps * slots), (0, 0)))
+    blank = jax.tree.map(lambda one: jnp.zeros((steps, *one.shape), one.dtype), jax.eval_shape(compute, 0, passed))
+    passed, trace = _repeat(batch, body, (passed, blank))
     return trace.states[..., : network.size], (params, batch, passed, trace)
 
 
@@ -110,27 +101,20 @@ def _inner_backward(
     priors, routes = _by_step(batch, batch.priors), _by_step(batch, batch.routes)
     last = (steps if batch.step_count is None else batch.step_count) - 1
 
-    def body(count: Array, carry: tuple[Array, Array, Any]) -> tuple[Array, Array, Any]:
-        child_errors, mixed_errors, merge_errors = carry
+    def body(count: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
+        child_errors, mixed_errors = carry
         step = last - count
         here = jax.tree.map(lambda array: _at(array, step), trace)
         children = _rows(passed, _at(batch.children, step))
-        error = _rows(child_errors, _at(routes, step))
-        if network.merges:
-            merge = merging(network, params)
-            merge_error, error = jax.vjp(merge.passed, here.merged, here.states)[1](error)
-            merge_errors = _put(merge_errors, merge_error, step)
-            through_merge = jax.vjp(lambda states: merge.weighted(params, states, _at(priors, step)), here.states)[1]
-            error += through_merge(merge_error)[0]
+        through_merge = jax.vjp(lambda states: _upward(network, params, states, _at(priors, step)), here.states)[1]
+        (error,) = through_merge(_rows(child_errors, _at(routes, step)))
         error += jnp.pad(_at(hidden_errors, step), ((0, 0), (0, error.shape[1] - network.size)))
         mixed_error, direct = jax.vjp(compose.activate, here.mixed, children)[1](error)
         to_children = (direct + compose.backward(here.kept, children, mixed_error)).reshape(2 * slots, -1)
-        return _put(child_errors, to_children, 2 * step * slots), _put(mixed_errors, mixed_error, step), merge_errors
+        return _put(child_errors, to_children, 2 * step * slots), _put(mixed_errors, mixed_error, step)
 
     blank = jnp.zeros((2 * steps * slots + 1, passed.shape[1]), passed.dtype)
-    child_errors, mixed_errors, merge_errors = _repeat(
-        batch, body, (blank, *jax.tree.map(jnp.zeros_like, (trace.mixed, trace.merged)))
-    )
+    child_errors, mixed_errors = _repeat(batch, body, (blank, jnp.zeros_like(trace.mixed)))
 
     per = steps if batch.step_count is None else BLOCK_STEPS
 
@@ -140,9 +124,8 @@ def _inner_backward(
 
         from_merge = {}
         if network.merges:
-            weighted = merging(network, params).weighted
-            through = jax.vjp(lambda params: weighted(params, part(trace.states), part(priors)), params)[1]
-            (from_merge,) = through(part(merge_errors))
+            through = jax.vjp(lambda params: _upward(network, params, part(trace.states), part(priors)), params)[1]
+            (from_merge,) = through(_rows(child_errors, part(routes)))
         return compose.gradient(_rows(passed, part(batch.children)), part(mixed_errors)), from_merge
 
     def add(first: Any, second: Any) -> Any:
@@ -193,7 +176,7 @@ def packed_logits(
         words *= _kept(word_key, batch.nodes[:count], dropout.word, words.shape[1]) / (1 - dropout.word)
     leaves = passed = each_node(network, params, "leaf")(words)
     if network.merge_words:
-        passed = jax.vmap(functools.partial(network.upward, params))(leaves, batch.priors[:count])
+        passed = _upward(network, params, leaves, batch.priors[:count])
     recursive = {name: params.get(name, {}) for name in ("composer", "merge")[: 1 + network.merges]}
     inner = _inner(network, recursive, passed, batch)
     hidden = jnp.concatenate([leaves[:, : network.size], inner.reshape(-1, network.size)])

@@ -92,19 +92,14 @@ class Network:
         """Calls the composer's method of this name, such as `leaf`, with the weights in `params`."""
         return self.composer_module.apply({"params": params.get("composer", {})}, *inputs, method=method)
 
-    def merge_prior(
-        self, params: Params, method: str, state: Float[Array, "state"], prior: Float[Array, "prior"]
-    ) -> Any:
-        """Calls the merge's method of this name on a node's hidden vector and prior."""
-        return self.merge_module.apply({"params": params.get("merge", {})}, state[: self.size], prior, method=method)
-
     def upward(
         self, params: Params, state: Float[Array, "state"], prior: Float[Array, "prior"]
     ) -> Float[Array, "state"]:
         """What a node passes to its parent. Its own label is read from `state`, before its prior comes in."""
         if not self.merges:
             return state
-        return self.compose(params, "carry", state, self.merge_prior(params, "__call__", state, prior))
+        merged = self.merge_module.apply({"params": params.get("merge", {})}, state[: self.size], prior)
+        return self.compose(params, "carry", state, merged)
 
     def classify(self, params: Params, hidden: Float[Array, "size"]) -> Float[Array, "classes"]:
         """A node's logits, from its hidden vector."""
