@@ -16,7 +16,7 @@ from phrasewise_core.errors import UserError
     [
         {"model.composer": "tensor"},
         {"words.lexicons": "vader,mpqa"},
-        {"words.lexicons": "vader"},  # The default, but the model has a second one.
+        {"priors.binned": "treebank"},  # The default, but the model has none.
         {"words.lower_case": False},
         {"priors.min_count": 50},
         {"encoder.name": "owner/bert"},

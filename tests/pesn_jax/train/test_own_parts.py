@@ -86,6 +86,6 @@ def test_own_parts_train_save_and_load(run, tmp_path):
         model.predict_trees(TREE)[0].probabilities, abs=1e-4
     )
 
-    monkeypatch.undo()
+    del pesn_jax.COMPOSERS["deep"]
     with pytest.raises(UserError, match="no composer called deep.*import the file"):
         pesn_jax.load(tmp_path / "out")
