@@ -73,9 +73,9 @@ def batches(items: Iterable[Item], budget: int, cost: Callable[[Item], int]) -> 
         yield batch
 
 
-def text_batches(items: Iterable[Item], characters: int, text: Callable[[Item], str] = str) -> Iterator[list[Item]]:
-    """Groups a stream of texts, or of items that each have a `text`, into lists of about so many characters."""
-    return batches(items, characters, lambda item: len(text(item)) + _TEXT_OVERHEAD)
+def text_batches(texts: Iterable[str], characters: int) -> Iterator[list[str]]:
+    """Groups a stream of texts into lists of about so many characters."""
+    return batches(texts, characters, lambda text: len(text) + _TEXT_OVERHEAD)
 
 
 def length_batches(
