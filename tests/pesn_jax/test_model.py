@@ -25,6 +25,14 @@ def test_every_node_has_a_span_a_label_and_five_probabilities():
     assert [labels.sign(found.phrases[node].label) for node in (0, 2)] == [-1, 1]
 
 
+def test_the_bundled_model_is_neutral_on_who_people_are():
+    """The last three identities are in no list that it was trained with."""
+    frames = ["I am {}.", "Our new landlord is {}.", "Sam identifies as {}.", "Several {} students joined the class."]
+    who = ["gay", "transgender", "Muslim", "Jewish", "black", "blind", "autistic", "Hmong", "Coptic", "Bolivian"]
+    results = pesn_jax.load().predict([frame.format(each) for frame in frames for each in who])
+    assert np.mean([result.label == "neutral" for result in results]) >= 0.95
+
+
 def test_several_sentences_get_one_label_and_a_tree_each():
     (found,) = pesn_jax.load().predict("We went on Friday. It was a wonderful film!")
     assert (len(found.trees), labels.sign(found.label)) == (2, 1)
