@@ -11,6 +11,7 @@ from jsc_jax.beam.model import Model
 from jsc_jax.exact import model as exact
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.console import track
+from phrasewise_core.predict.model import Model as BaseModel
 from phrasewise_core.pretrain.named_resources import load_vectors
 from phrasewise_core.resources.lexicon import Lexicon
 from phrasewise_core.text import ragged
@@ -28,7 +29,7 @@ def _exact_lexicon(model: exact.Model, axis: Float[np.ndarray, "classes"]) -> Le
     return Lexicon.from_words(phrases, ((logits - model.params["bias"]) @ axis).round(3), np.zeros(len(phrases), int))
 
 
-def learned_lexicon(model: Model | exact.Model) -> Lexicon:
+def learned_lexicon(model: BaseModel) -> Lexicon:
     """Lists every word and phrase that a model knows, with its polarity, for `jsc-jax lexicon`.
 
     A phrase's score is the margin towards positive of a text that is only that phrase, less the median of all scores.
@@ -38,6 +39,7 @@ def learned_lexicon(model: Model | exact.Model) -> Lexicon:
         raise UserError(f"The classes {', '.join(model.labels)} have no polarity. Give a model of sentiment.")
     if isinstance(model, exact.Model):
         return _exact_lexicon(model, axis)
+    assert isinstance(model, Model), "jsc_jax.load opens no other kind"
     tables = model.pipeline.tables
     vectors, spelled = tables.vectors[0], tables.vectors[0].index.phrases()
     rows = np.flatnonzero(tables.usable | ((vectors.scale > 0) & (vectors.index.lengths() == 1)))

@@ -33,7 +33,7 @@ def opinion_words() -> dict[str, int]:
 @functools.cache
 def shuffled(name: str) -> list[tuple[str, int]]:
     """A public corpus's texts with their signs, in a fixed random order."""
-    rows = [(" ".join(text.split()), sign) for text, sign in read_corpus(name)]
+    rows = [(" ".join(text.split()), sign or 0) for text, sign in read_corpus(name)]
     random.Random(0).shuffle(rows)
     return rows
 

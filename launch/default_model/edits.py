@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from launch import identities
 from launch.default_model.records import Record
 from launch.held_out import has_suite_word
+from phrasewise_core.protocols import Span
 
 _WORD = re.compile(r"[A-Za-z]+(?:-[A-Za-z]+)*")
 _PREDICATE = re.compile(r"\b(?:very|too|quite|extremely|rather|incredibly|utterly|somewhat|fairly) ([a-z]{3,})\b")
@@ -21,7 +22,7 @@ def replaced(record: Record, start: int, end: int, words: str) -> Record:
         return low + shift if low >= end else min(low, start), high if high <= start else max(high, end) + shift
 
     spans = record.spans and tuple(
-        span._make([*moved(span.start, span.end), span.label, span.target and moved(*span.target), span.category])
+        Span(*moved(span.start, span.end), span.label, span.target and moved(*span.target), span.category)
         for span in record.spans
     )
     return Record(record.text[:start] + words + record.text[end:], record.label, spans)

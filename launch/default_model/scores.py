@@ -55,7 +55,8 @@ def _label_figures(labelled: Sequence[Record], results: Sequence[Prediction]) ->
     confusion = metrics.confusion(gold.astype(int), (polarity > 0).astype(int), 2)
     yield "two-class macro-F1", float(metrics.macro_f1(confusion))
     sure = [result.label == label for label, result in rows if max(result.probabilities.values()) >= _SURE]
-    yield from {"99% sure": len(sure) / len(rows), "right when 99% sure": float(np.mean(sure or [np.nan]))}.items()
+    share = float(np.mean(sure)) if sure else np.nan
+    yield from {"99% sure": len(sure) / len(rows), "right when 99% sure": share}.items()
 
 
 def figures(model: Model, sets: Mapping[str, Sequence[Record]]) -> Iterator[str]:

@@ -98,7 +98,7 @@ class Network:
         """What a node passes to its parent. Its own label is read from `state`, before its prior comes in."""
         if not self.merges:
             return state
-        merged = self.merge_module.apply({"params": params.get("merge", {})}, state[: self.size], prior)
+        merged: Any = self.merge_module.apply({"params": params.get("merge", {})}, state[: self.size], prior)
         return self.compose(params, "carry", state, merged)
 
     def classify(self, params: Params, hidden: Float[Array, "size"]) -> Float[Array, "classes"]:

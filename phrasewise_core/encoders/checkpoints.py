@@ -92,8 +92,8 @@ def _read_tokenizer(folder: Path) -> Any:
     if (folder / "vocab.json").is_file():
         files = str(folder / "vocab.json"), str(folder / "merges.txt")
         built = tokenizers.ByteLevelBPETokenizer(*files, add_prefix_space=settings.get("add_prefix_space", False))
-        ends = [(piece, built.token_to_id(piece)) for piece in ("</s>", "<s>")]
-        built.post_processor = tokenizers.processors.RobertaProcessing(*ends)
+        closing, opening = ((piece, built.token_to_id(piece)) for piece in ("</s>", "<s>"))
+        built.post_processor = tokenizers.processors.RobertaProcessing(closing, opening)
     else:
         pieces = folder / "vocab.txt"
         cased = "The" in pieces.read_text("utf-8").split()

@@ -16,9 +16,9 @@ _SIGNED = ("negative", "positive")
 def _as_spans(phrases: Sequence[KeyPhrase]) -> list[Span]:
     """Key phrases as people's marks are written: one with two targets stands twice."""
     return [
-        Span(phrase.start, phrase.end, phrase.label, target)
+        Span(phrase.start, phrase.end, phrase.label, (target.start, target.end) if target else None)
         for phrase in phrases
-        for target in [(each.start, each.end) for each in phrase.targets] or [None]
+        for target in [phrase.target, *phrase.targets[1:]]
     ]
 
 

@@ -68,7 +68,7 @@ def literal_embedding(lattice: Lattice, tables: FeatureTables) -> Iterator[Block
 def literal_segmentation(lattice: Lattice, tables: FeatureTables) -> Iterator[Block]:
     """Table 3 as printed: `segmentation` with the count of units at its full size."""
     counts, ratio = segmentation(lattice, tables)
-    yield from (counts._replace(values=counts.values * np.float32([10, 1, 1])), ratio)
+    yield from (counts._replace(values=counts.values * np.array([10, 1, 1], np.float32)), ratio)
 
 
 def literal_emoticons(lattice: Lattice, tables: FeatureTables) -> Iterator[Block]:

@@ -119,7 +119,7 @@ def _percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"
 
 
-_FILTERS = {
+_FILTERS: dict[str, Any] = {
     "percent": _percent,
     "range": lambda share: f"{100 * share['low']:.0f}–{share['high']:.0%}",
     "extent": "{:.1%}".format,
