@@ -6,7 +6,7 @@ import pickle
 import tempfile
 import weakref
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Int
@@ -42,8 +42,7 @@ class _Spool:
         return map(self.__getitem__, range(len(self._offsets) - 1))
 
 
-@dataclasses.dataclass(frozen=True)
-class Column:
+class Column(NamedTuple):
     """A column's different `values`, and which of them each row has."""
 
     values: list[str]

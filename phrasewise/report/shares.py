@@ -21,11 +21,8 @@ class Shares(NamedTuple):
 
     def of(self, stratum: int, classes: Sequence[str]) -> dict[str, dict[str, float]]:
         """One stratum's shares, as the report's JSON has them."""
-        columns = (self.estimate[stratum].tolist(), self.low[stratum].tolist(), self.high[stratum].tolist())
-        return {
-            name: {"estimate": estimate, "low": low, "high": high}
-            for name, estimate, low, high in zip(classes, *columns, strict=True)
-        }
+        bounds = {bound: getattr(self, bound)[stratum].tolist() for bound in self._fields[:3]}
+        return {name: {bound: own[number] for bound, own in bounds.items()} for number, name in enumerate(classes)}
 
 
 def wilson(
@@ -68,7 +65,6 @@ class Estimator:
         """
         rows, classes = probabilities.shape
         one_hot = np.eye(classes)
-        self.corrected = bool(sampled)
         self._sampled = np.fromiter(sampled, int, len(sampled))
         self._values, self._errors = one_hot[predicted], np.zeros((0, classes))
         if sampled:
@@ -92,7 +88,7 @@ class Estimator:
 
         rows, unknown = np.hsplit(sums(np.stack([np.ones(len(strata)), self._unknown], axis=1), strata), 2)
         totals, some = sums(self._values, strata), np.maximum(rows, 1)
-        if not self.corrected:
+        if not len(self._sampled):
             return Shares(totals / some, *wilson(totals / some, rows), np.zeros(count, int))
         own = strata[self._sampled]
         sampled, errors = sums(np.ones((len(own), 1)), own), sums(self._errors, own)
@@ -105,6 +101,4 @@ class Estimator:
         unexplained = (scatter + 2) / ((few - 1) * centre * (1 - centre) + 2)
         effective = rows / (1 + unexplained * unknown / few) * ((sampled > 0) | (unknown == 0))
         low, high = wilson(centre, effective)
-        return Shares(
-            estimate, np.minimum(low, estimate), np.maximum(high, estimate), sampled[:, 0].round().astype(int)
-        )
+        return Shares(estimate, np.minimum(low, estimate), np.maximum(high, estimate), sampled[:, 0].astype(int))

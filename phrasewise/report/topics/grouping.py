@@ -87,11 +87,6 @@ def _named(terms: Terms, sizes: Sequence[int]) -> Int[np.ndarray, "terms"]:
     return named
 
 
-def _has(phrases: Int[np.ndarray, "links"], chosen: Bool[np.ndarray, "links"]) -> Bool[np.ndarray, "links"]:
-    """For each link, whether its phrase has one of the chosen links."""
-    return np.bincount(phrases, chosen)[phrases] > 0
-
-
 def assign(terms: Terms, sizes: Sequence[int]) -> tuple[np.ndarray, Int[np.ndarray, "kept"]]:
     """Chooses the links that say what their phrases are about.
 
@@ -112,15 +107,19 @@ def assign(terms: Terms, sizes: Sequence[int]) -> tuple[np.ndarray, Int[np.ndarr
     named = _named(terms, sizes)
     specific, thing, whole = (terms.specific | (named >= 0))[term], terms.thing[term], terms.whole[term]
 
+    def has(chosen: Bool[np.ndarray, "links"]) -> Bool[np.ndarray, "links"]:
+        """For each link, whether its phrase has one of the chosen links."""
+        return np.bincount(phrase, chosen)[phrase] > 0
+
     def first(chosen: Bool[np.ndarray, "links"]) -> Bool[np.ndarray, "links"]:
         places = np.flatnonzero(chosen)
         return np.bincount(places[np.diff(phrase[places], prepend=-1) > 0], minlength=len(chosen)) > 0
 
-    aimless = ~_has(phrase, (place == TARGET) | ((place == INSIDE) & thing & specific))
+    aimless = ~has((place == TARGET) | ((place == INSIDE) & thing & specific))
     stated = (place == TARGET) | first((place == BESIDE) & thing & aimless)
     chosen = stated & specific
-    chosen |= (place == INSIDE) & specific & ~_has(phrase, chosen)
-    chosen |= first((place == NEARBY) & thing & specific & aimless & ~_has(phrase, chosen | stated))
+    chosen |= (place == INSIDE) & specific & ~has(chosen)
+    chosen |= first((place == NEARBY) & thing & specific & aimless & ~has(chosen | stated))
 
     topics = gather(_in_context(terms), np.bincount(term[chosen], minlength=len(named)) * (named < 0))
     topics = np.where(named >= 0, len(named) + named, topics)[term]

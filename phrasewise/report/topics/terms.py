@@ -49,7 +49,7 @@ class Terms:
 
     def __init__(self, mentions: Mentions, sample: Iterable[str], examples: Collection[str]) -> None:
         """Reads the terms. `sample` has some of the texts, and `examples` are terms whatever the table says of them."""
-        self._table, self._numbers = vectors.bundled(), numbering()
+        self._table, self._numbers = vectors.WordVectors(), numbering()
         self._listed = {word for example in examples for word in example.split()[-1:]}
         targets = self._of_targets(list(mentions.targets))[mentions.column("target")]
         around = self._of_words([word.lower().strip("\"'“”‘’*") for word in mentions.words])[mentions.column("word")]
@@ -69,9 +69,7 @@ class Terms:
         """The term of each word that could name a topic or the thing itself, and -1 for the others."""
         terms, table = np.full(len(words), -1), self._table
         entries = np.fromiter(map(table.entry, words), int)
-        likely = (entries != vectors.UNKNOWN) & (
-            (table.specific[entries] >= _SPECIFIC) | (table.thing[entries] >= _THING)
-        )
+        likely = (table.specific[entries] >= _SPECIFIC) | (table.thing[entries] >= _THING)
         for number, word in enumerate(words):
             if (likely[number] or word in self._listed) and _is_word(word):
                 terms[number] = self._numbers[word.removeprefix("#").removesuffix("'s")]
@@ -98,16 +96,15 @@ class Terms:
         table, tokens = self._table, Texts.tokenise(targets)
         plain = {word: word.removeprefix("#").removesuffix("'s") for word in tokens.words if _is_word(word)}
         known = {word: table.entry(word) for word in plain.values()}
+        specific = {word for word, entry in known.items() if table.specific[entry] >= _SPECIFIC_TARGET}
         common = {word.lower() for word in _NO_NAME.findall(" ".join(targets))} | self._listed
         terms = np.full(len(targets), -1)
         for number, spelled in enumerate(tokens.spell()):
             words = [plain.get(word, "") for word in spelled.split()]
             words = [word if known.get(word) or word in common else "" for word in words]
             runs = [list(run)[-2:] for is_word, run in itertools.groupby(words, bool) if is_word]
-            for run in sorted(
-                runs, key=lambda run: max(table.specific[known[word]] for word in run) < _SPECIFIC_TARGET
-            )[:1]:
-                terms[number] = self._numbers[" ".join(run)]
+            if runs:
+                terms[number] = self._numbers[" ".join(max(runs, key=lambda run: not specific.isdisjoint(run)))]
         return terms
 
     def _describe(self, sample: str) -> None:

@@ -1,6 +1,5 @@
 """What is known of a word before any file is read: its meaning, and how likely it is to name a topic."""
 
-import functools
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +22,8 @@ class WordVectors:
       whole: The chance that it is a kind of thing that people review, such as *hotel*, and not a part of one.
     """
 
-    def __init__(self, path: Path) -> None:
-        with np.load(path) as stored:
+    def __init__(self) -> None:
+        with np.load(PATH) as stored:
             words = stored["words"].tobytes().decode().split("\n")
             self._vectors: Int[np.ndarray, "entries size"] = stored["vectors"]
             self.specific, self.thing, self.whole = stored["chances"] / np.float32(255)
@@ -49,8 +48,3 @@ class WordVectors:
 def unit(vectors: Float[np.ndarray, "... size"]) -> Float[np.ndarray, "... size"]:
     """Scales each vector to length 1. Zero stays zero."""
     return vectors / np.maximum(np.sqrt(np.einsum("...s,...s", vectors, vectors)), 1e-9)[..., None]
-
-
-@functools.cache
-def bundled() -> WordVectors:
-    return WordVectors(PATH)

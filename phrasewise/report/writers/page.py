@@ -137,7 +137,6 @@ _FILTERS: dict[str, Any] = {
 
 def render(summary: Summary, whole: bool) -> str:
     """The page or, without `whole`, the fragment that a notebook shows."""
-    periods = list(summary.over_time(quotes=0))
     # The classes' shares mirror each other, so only the first class that changed gets a chart.
     classes = [each for name in summary.classes for each in summary.changes if each[0]["name"] == name]
     charts = [each for each in summary.changes if each[0]["kind"] != "label" or each is classes[0]][:_CHARTS]
@@ -157,7 +156,6 @@ def render(summary: Summary, whole: bool) -> str:
         charts=sorted(charts, key=lambda chart: _direction(chart[0])),
         other_changes=[each[0] for each in summary.changes[:_CHANGES] if each not in charts],
         groups=list(summary.groups(_GROUPS, quotes=0)),
-        periods=periods[-_PERIODS:],
-        earlier=max(0, len(periods) - _PERIODS),
+        periods=list(summary.over_time(quotes=0))[-_PERIODS:],
         least_sure=summary.least_sure()[:_LEAST_SURE],
     )
