@@ -24,7 +24,7 @@ from phrasewise_core.text.english import SEEDS
 from phrasewise_core.text.tokens import Style
 
 _BUNDLED_VECTORS = {"tweet": "jsc-english", "treebank": "pesn-english"}
-_BUNDLED_TERMS = "Trained on tweets and IMDB reviews; see the model card."
+_BUNDLED_TERMS = "Trained on tweets and reviews; see the model card."
 _OWN_TERMS = "The user's own file."
 _SKIP_GRAM = {"tweet": Pretraining(min_count=15, epochs=2), "treebank": Pretraining(passes=0, size=128, epochs=6)}
 

@@ -4,6 +4,8 @@ import pytest
 import jsc_jax
 from jsc_jax.beam.explain import unit_effects
 from jsc_jax.beam.segment.beam import beam_search
+from phrasewise_core.data import datasets
+from phrasewise_core.data.tables import TableOptions
 
 
 @pytest.fixture(scope="module")
@@ -12,10 +14,12 @@ def model():
 
 
 def test_the_cut_that_is_shown_voted_for_the_label(model):
-    (found,) = model.predict("the plot is not tedious")
-    assert found.candidates[0].vote != found.label
-    agreeing = next(candidate for candidate in found.candidates if candidate.vote == found.label)
-    assert [phrase.text for phrase in found.phrases] == agreeing.units
+    texts = datasets.load_examples("sample", TableOptions()).texts
+    outvoted = [each for each in model.predict(texts) if each.candidates and each.candidates[0].vote != each.label]
+    assert outvoted
+    for found in outvoted:
+        agreeing = next(candidate for candidate in found.candidates if candidate.vote == found.label)
+        assert [phrase.text for phrase in found.phrases] == agreeing.units
 
 
 def test_deleting_a_run_of_one_unit_is_deleting_that_unit(model):
