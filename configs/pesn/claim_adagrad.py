@@ -1,4 +1,4 @@
-"""The rows of claim.py under the paper's own recipe, rntn.py: AdaGrad for 150 epochs, with no dropout.
+"""The rows of claim.py under the paper's own recipe, rntn.py: AdaGrad, with no dropout.
 
 pesn-jax sweep --config=claim_adagrad --workdir=runs/pesn-claim-adagrad
 """

@@ -13,7 +13,6 @@ def get_config():
     config.words.lower_case = True
     config.optimiser.update(name="adam", learning_rate=2e-3, clip=5.0, averaging=0.999)
     config.dropout.update(hidden=0.1, word=0.3, unknown=0.05)
-    config.penalty.composer = 3e-2
-    config.epochs = 16
+    config.epochs = 12
     config.select = "both"
     return config

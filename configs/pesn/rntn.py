@@ -18,6 +18,6 @@ def get_config():
     config.optimiser.update(name="adagrad", learning_rate=0.01, tensor_rate=0.04, clip=0.0, averaging=0.0)
     config.dropout.update(hidden=0.0, word=0.0, unknown=0.0)
     config.penalty.composer = 1e-3
-    config.epochs = 20
+    config.epochs = 12
     config.select = "nodes"
     return config

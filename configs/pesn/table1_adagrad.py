@@ -1,4 +1,4 @@
-"""The rows of table1.py under the paper's own recipe, rntn.py: AdaGrad for 150 epochs, with no dropout.
+"""The rows of table1.py under the paper's own recipe, rntn.py: AdaGrad, with no dropout.
 
 pesn-jax sweep --config=table1_adagrad --workdir=runs/pesn-table1-adagrad
 """
