@@ -63,7 +63,7 @@ def bundle(workdir: Path) -> None:
     resources = (
         table._replace(name="jsc-english", terms="Trained on tweets and reviews; see the model card."),
         lexicon,
-        corpus._replace(name="+".join(jsc_texts.SOURCES), terms=f"Trained on, and not embedded. {terms}"),
+        corpus._replace(name="+".join(jsc_texts.TRAINED_ON), terms=f"Trained on, and not embedded. {terms}"),
     )
     shutil.rmtree(storage.BUNDLED / "jsc-english")
     dataclasses.replace(model, resources=resources, language="en").save(storage.BUNDLED / "jsc-english")

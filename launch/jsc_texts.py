@@ -18,7 +18,10 @@ from launch.held_out import has_suite_word, is_held_out
 from phrasewise_core.data.corpora import read_corpus
 from phrasewise_core.text.english import is_negator
 
-SOURCES = [*LABELLED, "semeval2016", *MARKED, *STARS, *UNSEEN_STARS, "sentiment140", "imdb", "hu-liu"]
+_WHOLE = ["semeval2016", *STARS, *UNSEEN_STARS, "sentiment140", "imdb"]
+# The texts that it learns from, and all that the recipe reads. Hu and Liu's words only pick and edit texts.
+TRAINED_ON = [f"{name}:train" for name in (*LABELLED, *REVIEWS, *SENTENCES)] + _WHOLE
+SOURCES = [*LABELLED, *MARKED, *_WHOLE, "hu-liu"]
 
 _OPPOSITE = {"negative": "positive", "positive": "negative"}
 _SENTENCE_END = re.compile(r"(?<=[.!?]) +")
