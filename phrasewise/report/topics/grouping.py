@@ -71,14 +71,14 @@ def gather(directions: Float[np.ndarray, "terms size"], counts: Int[np.ndarray, 
     return topics
 
 
-def _named(terms: Terms, sizes: Sequence[int]) -> Int[np.ndarray, "terms"]:
+def _named(terms: Terms, directions: Float[np.ndarray, "terms size"], sizes: Sequence[int]) -> Int[np.ndarray, "terms"]:
     """The user's topic that each term belongs to, or -1. `sizes` has the number of examples of each."""
     if not sizes:
         return np.full(len(terms.names), -1)
     owners, firsts = np.repeat(range(len(sizes)), sizes), np.cumsum([0, *sizes[:-1]])
-    examples = terms.directions[terms.examples]
-    nearest = np.maximum.reduceat(terms.directions @ examples.T, firsts, axis=1)
-    likeness = (nearest + terms.directions @ vectors.unit(np.add.reduceat(examples, firsts)).T) / 2
+    examples = directions[terms.examples]
+    nearest = np.maximum.reduceat(directions @ examples.T, firsts, axis=1)
+    likeness = (nearest + directions @ vectors.unit(np.add.reduceat(examples, firsts)).T) / 2
     near = np.maximum(nearest, likeness).max(axis=1) >= np.where(terms.specific, NAMED, 0.8)
     named = np.where(near & ~terms.whole, likeness.argmax(axis=1), -1)
     listed = {terms.names[term]: owner for term, owner in zip(terms.examples[::-1], owners[::-1], strict=True)}
@@ -104,7 +104,7 @@ def assign(terms: Terms, sizes: Sequence[int]) -> tuple[np.ndarray, Int[np.ndarr
     """
     links = terms.links[np.lexsort((terms.links["gap"], terms.links["place"], terms.links["phrase"]))]
     phrase, term, place = links["phrase"], links["term"], links["place"]
-    named = _named(terms, sizes)
+    named = _named(terms, directions := _in_context(terms), sizes)
     specific, thing, whole = (terms.specific | (named >= 0))[term], terms.thing[term], terms.whole[term]
 
     def has(chosen: Bool[np.ndarray, "links"]) -> Bool[np.ndarray, "links"]:
@@ -121,7 +121,7 @@ def assign(terms: Terms, sizes: Sequence[int]) -> tuple[np.ndarray, Int[np.ndarr
     chosen |= (place == INSIDE) & specific & ~has(chosen)
     chosen |= first((place == NEARBY) & thing & specific & aimless & ~has(chosen | stated))
 
-    topics = gather(_in_context(terms), np.bincount(term[chosen], minlength=len(named)) * (named < 0))
+    topics = gather(directions, np.bincount(term[chosen], minlength=len(named)) * (named < 0))
     topics = np.where(named >= 0, len(named) + named, topics)[term]
     things = np.bincount(topics, chosen & (thing | stated))
     is_thing = things > _THING_SHARE * np.bincount(topics, chosen)

@@ -56,10 +56,14 @@ class Topics:
         terms = Terms(phrases, map(rows.__getitem__, range(0, len(rows), step)), [*itertools.chain(*named.values())])
         links, topics = grouping.assign(terms, [len(examples) for examples in named.values()])
         self._terms = terms.names
-        self.mentions = _one_for_each_row(phrases, links, topics, _merits(phrases, terms, links, topics))
         signs = np.sign(phrases.column("score")[links["phrase"]])
         own = dict(enumerate(named, len(terms.names)))
         self.names = {side: _names(terms, links, topics, signs == side) | own for side in SIDES.values()}
+        merits = _merits(phrases, terms, links, topics)
+        for side, names in self.names.items():
+            is_name = np.fromiter(map(set(names.values()).__contains__, terms.names), bool)
+            merits += 120 * (signs == side) * is_name[links["term"]]
+        self.mentions = _one_for_each_row(phrases, links, topics, merits)
         if unfound := [name for topic, name in own.items() if topic not in self.mentions["topic"]]:
             log.warning(f"No row faults or praises {unfound[:10]}. If some should, give --topics more words for it.")
 
@@ -136,16 +140,17 @@ def _names(terms: Terms, links: np.ndarray, topics: np.ndarray, own: Bool[np.nda
 def _merits(phrases: Mentions, terms: Terms, links: np.ndarray, topics: Int[np.ndarray, "links"]) -> np.ndarray:
     """How well each link would serve as a quote.
 
-    Its term is the topic's usual one and stands by the phrase. The whole text agrees with the phrase, which is strong
-    and mostly has that sign, and the text reads at a glance.
+    Its term is the topic's usual one and stands by the phrase. The whole text agrees with the phrase, which is short,
+    strong and mostly of that sign, and the text reads at a glance.
     """
     phrase, term, place = links["phrase"], links["term"], links["place"]
     rows, scores, wordings = phrases.column("row")[phrase], phrases.column("score"), phrases.column("wording")
     uses = np.bincount(term, minlength=len(terms.names))
     most = np.zeros(topics.max(initial=0) + 2)
     np.maximum.at(most, topics, uses[term])
-    near = np.select([place == TARGET, place == INSIDE], [300 - 4 * np.clip(links["gap"] - 15, 0, 75), 280], 100)
+    near = np.select([place == TARGET, place == INSIDE], [300 - 6 * np.clip(links["gap"] - 12, 0, 50), 240], 100)
     near -= 60 * (np.bincount(phrase, topics != _OVERALL)[phrase] > 1)
+    near -= 4 * np.clip((phrases.column("end") - phrases.column("start"))[phrase] - 18, 0, 30)
     agreement = phrases.column("polarity")[rows] * np.sign(scores[phrase])
     strength = np.abs(scores[phrase]) / (np.abs(scores[phrase]) + np.abs(scores).mean() if len(scores) else 1)
     habit = (np.bincount(wordings, np.sign(scores)) / (np.bincount(wordings) + 1))[wordings[phrase]]
