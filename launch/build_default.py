@@ -2,7 +2,7 @@
 
     python -m launch.build_default runs/default
 
-Every step resumes, and a finished one is skipped. The result is the model in that folder's `student`; `--bundle` also
+Every step resumes, and a finished one is skipped. The result is the model in that folder's `final`; `--bundle` also
 copies it into the package.
 """
 
@@ -20,16 +20,23 @@ from phrasewise_core.nn import devices
 
 def build(folder: Path) -> Path:
     """Returns the finished model's workdir."""
-    files, teacher, student = (folder / name for name in ("data", "teacher", "student"))
+    files, teacher, student, final = (folder / name for name in ("data", "teacher", "student", "final"))
     if not (dev := files / "dev.jsonl").exists():
         download(data.SOURCES)
         data.write_files(files)
     if not (teacher / "results.json").exists():
         changes = {"data.train": data.training_names(files, data.TEACHER), "data.dev": str(files / "dev-sample.jsonl")}
         jsc_jax.train_and_evaluate(jsc_jax.get_config("teacher", changes), teacher)
-    changes = {"data.train": data.training_names(files, data.STUDENT), "data.dev": str(dev)}
-    jsc_jax.distill(jsc_jax.get_config("student", changes), str(teacher), str(files / "corpus.jsonl"), student)
-    return student
+
+    def distill(config: str, mix: dict[str, int], workdir: Path, **changes: str) -> None:
+        changes |= {"data.train": data.training_names(files, mix), "data.dev": str(dev)}
+        if not (workdir / "results.json").exists():
+            jsc_jax.distill(jsc_jax.get_config(config, changes), str(teacher), str(files / "corpus.jsonl"), workdir)
+
+    distill("student", data.STUDENT, student)
+    shutil.copytree(student / "labels", final / "labels", dirs_exist_ok=True)
+    distill("student_final", data.FINAL, final, init=str(student))
+    return final
 
 
 if __name__ == "__main__":

@@ -28,6 +28,7 @@ SOURCES = [*MARKED, *STARS, *UNSEEN_MARKED, *UNSEEN_STARS, *LABELLED, "semeval20
 TEACHER = {"marked-sample": 1, "marked-tweets": 1, "written": 1, "labelled-sample": 1, "identities-sample": 1}
 STUDENT = {"marked-reviews": 2, "marked-tweets": 3, "written": 2, "labelled": 1, "stars": 1, "low-stars": 3}
 STUDENT |= {"films": 1, "edits": 1, "identities": 1, "opinion-words": 1, "numbers": 1}
+FINAL = STUDENT | {"rewrites": 1, "marked-tweets": 5, "negative-tweets": 2}
 
 # In these files a phrase's sign depends on what it is about, so the target must stay.
 _BY_TARGET = re.compile("amounts|events|implied|literal|opposites|relief|identity")
@@ -35,7 +36,7 @@ _DEV_EVERY = 25  # One in so many of our own texts is held out.
 
 
 def training_names(folder: Path, files: Mapping[str, int]) -> str:
-    """`data.train` for `TEACHER` or `STUDENT`."""
+    """`data.train` for `TEACHER`, `STUDENT` or `FINAL`."""
     return "+".join(str(folder / f"{name}.jsonl") for name, times in files.items() for _ in range(times))
 
 
@@ -85,6 +86,19 @@ def _edits(editor: edits.Editor, own: Mapping[str, list[Record]], real: Sequence
             parts = draw.sample(signed, verdicts) + draw.sample(facts, draw.randint(verdicts < 2, most_facts))
             edited.append(edits.joined(draw.sample(parts, len(parts))))
     return list(dict.fromkeys(edited))
+
+
+def _rewrites(editor: edits.Editor, marked: Sequence[Record]) -> list[Record]:
+    """Marked sentences in forms that real text has too few of: negated adjectives, questions and lists of targets."""
+    short = [record for record in marked if len(record.text) < 110]
+    statements = [record for record in short if edits.as_question(record) != record]
+    changed = [edits.as_question(editor.targets(editor.adjectives(record))) for record in statements * 3]
+    changed += map(edits.as_question, statements)
+    for edit, times in ((editor.negated, 4), (editor.listed, 1), (editor.strangers, 6)):
+        changed += [other for record in short * times if (other := edit(record)) != record]
+    # An edit may have taken a target's only word.
+    whole = (each for each in changed if all(len(set(span.target or (0, 1))) == 2 for span in each.spans or ()))
+    return list(dict.fromkeys(whole))
 
 
 def _complaint_words(marked: Iterable[Record]) -> set[str]:
@@ -142,6 +156,8 @@ def _files() -> dict[str, list[Record]]:
         "opinion-words": [Record(word, name, (Span(0, len(word), name),)) for word, name in words.items()],
         "numbers": bare_numbers(every_review),
         "corpus": list(dict.fromkeys(map(editor.identities, unlabelled))),
+        "rewrites": _rewrites(editor, [*sentences, *own]),
+        "negative-tweets": [record for record in plain_tweets + later_tweets if record.label == "negative"],
     }
 
 

@@ -9,9 +9,16 @@ from launch import identities
 from launch.default_model.records import Record
 from launch.held_out import has_suite_word
 from phrasewise_core.protocols import Span
+from phrasewise_core.text import english
 
 _WORD = re.compile(r"[A-Za-z]+(?:-[A-Za-z]+)*")
 _PREDICATE = re.compile(r"\b(?:very|too|quite|extremely|rather|incredibly|utterly|somewhat|fairly) ([a-z]{3,})\b")
+_VERB = re.compile(r"\b(is|was|are|were) (?:(?:very|so|really|too|quite|pretty|extremely|super) )?$")
+_NEGATORS = (" not", " not", "n't", "n't", " never", " not at all", " not too", "n't that", " not in the least")
+_STATEMENT = re.compile(
+    r"((?:The|This|That|These|Those|Their|Our|My|It|They)(?: (?!and|but|that|which)\w+){0,2}?) "
+    r"(is|was|are|were|(?:look|feel|smell|sound|taste|work|fit)s?)( [\w ]+)([.!]*)"
+)
 
 
 def replaced(record: Record, start: int, end: int, words: str) -> Record:
@@ -41,12 +48,26 @@ def joined(records: Sequence[Record]) -> Record:
     return Record(text.strip(), signs.pop() if len(signs) == 1 else "", tuple(spans))
 
 
+def as_question(record: Record) -> Record:
+    """A short statement as the negative question that expects a yes. Any other text stays as it is."""
+    match = _STATEMENT.fullmatch(record.text)
+    if not match or _in_a_phrase(record, 0, match.end(2)) or any(map(english.is_negator, record.text.split())):
+        return record
+    record, verb = replaced(record, *match.span(4), "?"), match[2]
+    if verb in ("is", "was", "are", "were"):
+        record, opening = replaced(record, match.end(1), match.end(2), ""), verb.title()
+    else:
+        record = replaced(record, *match.span(2), verb.removesuffix("s"))
+        opening = "Does" if verb.endswith("s") else "Do"
+    return replaced(replaced(record, 0, 1, record.text[0].lower()), 0, 0, f"{opening}n't ")
+
+
 def _in_a_phrase(record: Record, start: int, end: int) -> bool:
     return any(span.start < end and start < span.end for span in record.spans or ())
 
 
 class Editor:
-    """Swaps identities, names, targets and adjectives for others of their kind.
+    """Swaps identities, names, targets and adjectives for others of their kind, and adds negators and targets.
 
     Args:
       marked: Texts whose targets may be swapped in.
@@ -66,6 +87,9 @@ class Editor:
             sign: _unseen(word for word in graded if opinion_words.get(word) == sign) for sign in (-1, 1)
         }
         self._graded = {word for word, count in graded.items() if count > 2 and word in opinion_words}
+        self._common_adjectives = {
+            sign: [word for word in words if graded[word] > 5] for sign, words in self._adjectives.items()
+        }
         targets = (each.text[slice(*span.target)] for each in marked for span in each.spans or () if span.target)
         plain = {words for words in targets if not any(word in opinion_words for word in words.lower().split())}
         self._targets = _unseen(words for words in plain if words.islower() and words.count(" ") < 2)
@@ -100,6 +124,41 @@ class Editor:
         words = (word for word in _WORD.finditer(record.text) if word[0].lower() in self._graded)
         places = (word.span() for word in words if _in_a_phrase(record, *word.span()))
         return self._swap(record, places, lambda word: self._random.choice(self._adjectives[self._signs[word.lower()]]))
+
+    def negated(self, record: Record) -> Record:
+        """A negator and an adjective of the other sign, in the place of an adjective that is a phrase by itself."""
+        for span in sorted(record.spans or (), key=lambda span: -span.start):
+            before, _, word = record.text[: span.end].rpartition(" ")
+            if word in self._graded and (verb := _VERB.search(f"{before} ")) and span.start > verb.end(1):
+                sign = -self._signs[word]
+                common = self._random.random() < 0.7
+                other = self._random.choice(self._common_adjectives[sign] if common else self._adjectives[sign])
+                words = f"{self._random.choice(_NEGATORS)} {other}"
+                start = verb.start() if words.startswith("n't") else verb.end(1) + 1
+                same = (each._replace(start=start) if each[:2] == span[:2] else each for each in record.spans or ())
+                words = (verb[1] + words)[start - verb.start() :]
+                return replaced(record._replace(spans=tuple(same)), start, span.end, words)
+        return record
+
+    def listed(self, record: Record) -> Record:
+        """A second target beside one that opens its clause."""
+        for span in record.spans or ():
+            start, end = span.target or (0, 0)
+            verb = re.match(" (is|was|are|were) ", record.text[end:])
+            if not verb or not span.target or _in_a_phrase(record, start, end + verb.end(1)):
+                continue
+            link = self._random.choice((" and ", " and the ")) if start else " and "
+            other, plural = self._random.choice(self._targets), "are" if verb[1] in ("is", "are") else "were"
+            record = replaced(record, end, end + verb.end(1), f"{link}{other} {plural}")
+            second, spans = (end + len(link), end + len(link + other)), record.spans or ()
+            copies = (each._replace(target=second) for each in spans if each.target == span.target)
+            return record._replace(spans=(*spans, *copies))
+        return record
+
+    def strangers(self, record: Record) -> Record:
+        """Rare names in the place of identities, so that a people which the model has not met is no complaint."""
+        places = (each[:2] for each in identities.find_identities(record.text) if not _in_a_phrase(record, *each[:2]))
+        return self._swap(record, places, lambda _: self._random.choice(self._name_list))
 
 
 def _unseen(words: Iterable[str]) -> list[str]:
