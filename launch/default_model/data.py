@@ -89,11 +89,13 @@ def _edits(editor: edits.Editor, own: Mapping[str, list[Record]], real: Sequence
 
 
 def _rewrites(editor: edits.Editor, marked: Sequence[Record]) -> list[Record]:
-    """Marked sentences in forms that real text has too few of: negated adjectives, questions and lists of targets."""
+    """Marked sentences in forms that real text has too few of: negation, questions, pronouns and lists of targets."""
     short = [record for record in marked if len(record.text) < 110]
-    statements = [record for record in short if edits.as_question(record) != record]
-    changed = [edits.as_question(editor.targets(editor.adjectives(record))) for record in statements * 3]
-    changed += map(edits.as_question, statements)
+    statements = list(filter(edits.statement, short))
+    changed: list[Record] = []
+    for edit, times in ((edits.as_question, 2), (editor.reported, 8), (editor.with_pronoun, 1)):
+        varied = (editor.targets(editor.adjectives(record)) for record in statements * times)
+        changed += map(edit, [*statements, *varied])
     for edit, times in ((editor.negated, 4), (editor.listed, 1), (editor.strangers, 6)):
         changed += [other for record in short * times if (other := edit(record)) != record]
     # An edit may have taken a target's only word.

@@ -19,6 +19,10 @@ _STATEMENT = re.compile(
     r"((?:The|This|That|These|Those|Their|Our|My|It|They)(?: (?!and|but|that|which)\w+){0,2}?) "
     r"(is|was|are|were|(?:look|feel|smell|sound|taste|work|fit)s?)( [\w ]+)([.!]*)"
 )
+_DOUBTS = ("don't think", "wouldn't say", "can't say", "do not feel", "never felt", "can't honestly claim")
+_DOUBTS += ("didn't think", "cannot pretend", "am not convinced", "don't believe", "would never say", "doubt")
+_BELIEFS = ("think", "would say", "have to say", "do feel", "always felt", "can't deny", "won't lie,", "am convinced")
+_MENTIONS = ("I ordered", "We tried", "A word about", "Then there's", "Got", "I chose", "We went for", "Now for")
 
 
 def replaced(record: Record, start: int, end: int, words: str) -> Record:
@@ -48,10 +52,21 @@ def joined(records: Sequence[Record]) -> Record:
     return Record(text.strip(), signs.pop() if len(signs) == 1 else "", tuple(spans))
 
 
-def as_question(record: Record) -> Record:
-    """A short statement as the negative question that expects a yes. Any other text stays as it is."""
+def statement(record: Record) -> re.Match[str] | None:
+    """The subject, verb, rest and final mark of a short statement whose verdict follows its verb, with no negator."""
     match = _STATEMENT.fullmatch(record.text)
     if not match or _in_a_phrase(record, 0, match.end(2)) or any(map(english.is_negator, record.text.split())):
+        return None
+    return match
+
+
+def _opened(record: Record, opening: str) -> Record:
+    return replaced(replaced(record, 0, 1, record.text[0].lower()), 0, 0, f"{opening} ")
+
+
+def as_question(record: Record) -> Record:
+    """A short statement as the negative question that expects a yes. Any other text stays as it is."""
+    if not (match := statement(record)):
         return record
     record, verb = replaced(record, *match.span(4), "?"), match[2]
     if verb in ("is", "was", "are", "were"):
@@ -59,7 +74,7 @@ def as_question(record: Record) -> Record:
     else:
         record = replaced(record, *match.span(2), verb.removesuffix("s"))
         opening = "Does" if verb.endswith("s") else "Do"
-    return replaced(replaced(record, 0, 1, record.text[0].lower()), 0, 0, f"{opening}n't ")
+    return _opened(record, f"{opening}n't")
 
 
 def _in_a_phrase(record: Record, start: int, end: int) -> bool:
@@ -154,6 +169,28 @@ class Editor:
             copies = (each._replace(target=second) for each in spans if each.target == span.target)
             return record._replace(spans=(*spans, *copies))
         return record
+
+    def reported(self, record: Record) -> Record:
+        """A statement as something that the writer believes or, with its sign turned round, doubts."""
+        spans, draw = record.spans or (), self._random
+        if not statement(record) or record.label not in ("negative", "positive") or len({*spans}) != 1:
+            return record
+        doubts = draw.random() < 0.7
+        verb = draw.choice(_DOUBTS if doubts else _BELIEFS)
+        record = _opened(record, f"I {verb}{draw.choice(('', '', ' that'))}")
+        if not doubts:
+            return record
+        label = "negative" if record.label == "positive" else "positive"
+        turned = (each._replace(label=label) for each in record.spans or ())
+        return Record(record.text, label, (Span(2, 2 + len(verb), label), *turned))
+
+    def with_pronoun(self, record: Record) -> Record:
+        """A statement whose subject stands in a sentence of its own."""
+        match = statement(record)
+        if not match or " " not in match[1]:
+            return record
+        pronoun = "It" if match[2].endswith("s") else "They"
+        return _opened(replaced(record, match.end(1), match.end(1), f". {pronoun}"), self._random.choice(_MENTIONS))
 
     def strangers(self, record: Record) -> Record:
         """Rare names in the place of identities, so that a people which the model has not met is no complaint."""
