@@ -1,4 +1,4 @@
-"""Does the joint model beat both pipelines? For two sets of features, and for three phrase tables.
+"""Does the joint model beat both pipelines? For two sets of features, and for four phrase tables.
 
 jsc-jax sweep --config=claim --workdir=runs/claim
 """
@@ -8,6 +8,7 @@ import jsc_jax
 METRICS = ("macro_f1", "negation_macro_f1")
 TABLES = {
     "eq. 1": {},
+    "threshold 100": {"phrases.threshold": 100.0},
     "connectors": {"phrases.connectors": True},
     "contrast": {"phrases.connectors": True, "phrases.lexicon": "nrc-sentiment140"},
 }
