@@ -10,6 +10,7 @@ from launch.default_model import edits, records
 from phrasewise_core.protocols import Span
 
 ROOT = Path(__file__).parents[2]
+SIGNS = {"sturdy": 1, "flimsy": -1}
 
 
 def marks(record):
@@ -66,4 +67,22 @@ def test_the_docs_show_no_training_text():
     shown = {text.lower().strip(".") for text in re.findall(r'"([^"\n]+ [^"\n]+ [^"\n]+)"', pages)}
     assert shown and not shown & {
         each.text.lower().strip(".") for texts in records.written().values() for each in texts
+    }
+
+
+def test_a_statement_is_rewritten_with_its_marks():
+    record = records.parse("+ The {lid} is [+sturdy]1.")
+    editor = edits.Editor([records.parse("+ a [+fine]1 {hinge}")], ["very sturdy, very flimsy"] * 6, SIGNS)
+    question, negated, listed, apart = (
+        edit(record) for edit in (edits.as_question, editor.negated, editor.listed, editor.with_pronoun)
+    )
+    assert question.text == "Isn't the lid sturdy?" and apart.text.endswith(" the lid. It is sturdy.")
+    assert marks(question) == marks(apart) == marks(record)
+    ((phrase, label, target),) = marks(negated)
+    assert re.fullmatch(r".*(not|n't|never)\b.* flimsy", phrase) and (label, target) == ("positive", "lid")
+    assert marks(listed) == [("sturdy", "positive", "lid"), ("sturdy", "positive", "hinge")] and " are " in listed.text
+    reported = [editor.reported(record) for _ in range(20)]
+    assert {(each.label, len(each.spans), marks(each)[-1]) for each in reported} == {
+        ("positive", 1, ("sturdy", "positive", "lid")),
+        ("negative", 2, ("sturdy", "negative", "lid")),
     }
