@@ -162,16 +162,18 @@ def changes(model: Model, domains: Sequence[str]) -> Iterator[str]:
     summary = phrasewise.report([text for text, _ in read_stars("stars-grocery")[:6000]], model)._summary
     has = np.stack([np.isin(range(6000), rows) for _, _, rows in summary._features], axis=1)
     chance, draws = np.random.default_rng(0), 400
-    yield "| rows | periods or groups | any `apart` | any `changes` |"
+    yield "| rows | periods or groups | any `apart` | any `changes` | a rise from 2% to 8% in the last 600 rows |"
     for rows, parts in [(300, 4), (1200, 2), (1200, 26), (2400, 4), (2400, 12), (2400, 52), (6000, 30)]:
-        strata, shown = np.arange(rows) * parts // rows, np.zeros(2)
+        strata, shown = np.arange(rows) * parts // rows, np.zeros(3)
         for _ in range(draws):
             hits = np.add.reduceat(
                 has[chance.permutation(6000)[:rows]], np.searchsorted(strata, range(parts)), dtype=int
             )
             counts = findings.Counts(hits, np.bincount(strata))
-            shown += bool(findings.apart(counts)), bool(findings.changes(counts))
-        yield f"| {rows:,} | {parts} | {shown[0] / draws:.1%} | {shown[1] / draws:.1%} |"
+            rising = np.bincount(strata, chance.random(rows) < np.where(np.arange(rows) < rows - 600, 0.02, 0.08))
+            risen = findings.changes(counts._replace(hits=np.c_[rising.astype(int), hits]))
+            shown += bool(findings.apart(counts)), bool(findings.changes(counts)), any(not f.feature for f in risen)
+        yield f"| {rows:,} | {parts} | {' | '.join(f'{count / draws:.1%}' for count in shown[: 2 + (rows > 600)])} |"
     yield "\n| set | complaint | found in 10 files of two quarters | of four |"
     for name, topic in [(own, each) for own in domains for each in _PLANTED.get(own, "").split()]:
         found = [sum(_rise_is_found(model, name, topic, quarters, chance) for _ in range(10)) for quarters in (2, 4)]
