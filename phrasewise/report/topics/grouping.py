@@ -37,19 +37,19 @@ def _in_context(terms: Terms) -> Float[np.ndarray, "terms size"]:
     return vectors.unit(directions)
 
 
-def gather(directions: Float[np.ndarray, "terms size"], counts: Int[np.ndarray, "terms"]) -> Int[np.ndarray, "terms"]:
+def gather(directions: Float[np.ndarray, "terms 2 size"], counts: Int[np.ndarray, "terms"]) -> Int[np.ndarray, "terms"]:
     """Gives each term its topic, as the number of one of that topic's terms.
 
     Topics start as single terms, and have the mean of their mentions' vectors. From the commonest down, each joins
     the nearest earlier one that is near enough. That is done twice, since the means then stand clearer. Then mutual
-    neighbours merge. `launch/report_study.py` scores the result.
+    neighbours merge, by the second of a term's `directions`, which is without its context: *tea* is not *taste*.
     """
     topics, order = np.arange(len(counts)), np.argsort(-counts, kind="stable")
     leaders, rest = np.split(order, [min(_LEADERS, int(np.count_nonzero(counts)))])
-    sums, sizes = directions[leaders] * counts[leaders, None].astype(np.float32), counts[leaders]
+    sums, sizes = directions[leaders] * counts[leaders, None, None].astype(np.float32), counts[leaders]
     for closest in (0, 0, CLOSEST, CLOSE, CLOSE) if len(leaders) else ():
-        likeness, places = vectors.unit(sums) @ vectors.unit(sums).T, np.arange(len(leaders))
-        rare = sizes[None] >= _RARER * sizes[:, None]
+        means, places = vectors.unit(sums[:, int(closest > 0)]), np.arange(len(leaders))
+        likeness, rare = means @ means.T, sizes[None] >= _RARER * sizes[:, None]
         if closest:
             # Synonyms that the vectors keep further apart are still each other's nearest among topics of like size.
             likeness *= ~(rare | rare.T | np.eye(len(places), dtype=bool)) & (np.minimum.outer(sizes, sizes) >= _COMMON)
@@ -66,7 +66,7 @@ def gather(directions: Float[np.ndarray, "terms size"], counts: Int[np.ndarray, 
         kept = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
         topics, leaders, sums, sizes = joined[topics], leaders[kept], sums[kept], sizes[kept]
     if len(leaders) and len(rest):
-        likeness = directions[rest] @ vectors.unit(sums[:300]).T
+        likeness = directions[rest, 0] @ vectors.unit(sums[:300, 0]).T
         topics[rest] = np.where(likeness.max(axis=1) >= SAME, leaders[likeness.argmax(axis=1)], rest)
     return topics
 
@@ -121,7 +121,8 @@ def assign(terms: Terms, sizes: Sequence[int]) -> tuple[np.ndarray, Int[np.ndarr
     chosen |= (place == INSIDE) & specific & ~has(chosen)
     chosen |= first((place == NEARBY) & thing & specific & aimless & ~has(chosen | stated))
 
-    topics = gather(directions, np.bincount(term[chosen], minlength=len(named)) * (named < 0))
+    counts = np.bincount(term[chosen], minlength=len(named)) * (named < 0)
+    topics = gather(np.stack([directions, terms.directions], axis=1), counts)
     topics = np.where(named >= 0, len(named) + named, topics)[term]
     things = np.bincount(topics, chosen & (thing | stated))
     is_thing = things > _THING_SHARE * np.bincount(topics, chosen)

@@ -132,7 +132,7 @@ def _names(terms: Terms, links: np.ndarray, topics: np.ndarray, own: Bool[np.nda
     aimed = np.bincount(links["term"], links["place"] == TARGET, size) * np.where(terms.thing, 1, 0.5)
     owners = np.zeros(size, int)
     owners[term] = topics[topics != _OVERALL]
-    claims = uses + 2 * np.clip(aimed - 1, 0, 3 * uses) + aimed / (total + 1)
+    claims = uses + 5 * np.clip(aimed - 1, 0, 3 * uses) + aimed / (total + 1)
     order = np.argsort(claims * [0.7 if " " in name else 1 for name in terms.names], kind="stable")
     return {int(owners[each]): terms.names[each] for each in order[uses[order] > 0]}
 

@@ -48,9 +48,9 @@ def test_a_word_that_the_table_lacks_is_a_topic_of_its_own(topics):
 
 def test_what_is_said_of_two_things_draws_them_together(topics):
     def said(phrase):
-        return topics(*[f"- The {{{word}}} was [-{phrase}]" for word in ["service"] * 9 + ["attendant"] * 8])
+        return topics(*[f"- The {{{word}}} was [-{phrase}]" for word in ["service"] * 60 + ["attendant"] * 6])
 
-    assert (said("awful"), said("rude")) == ({"service": 9, "attendant": 8}, {"service": 17})
+    assert (said("awful"), said("rude")) == ({"service": 60, "attendant": 6}, {"service": 66})
 
 
 @pytest.mark.parametrize("thing", ["app", "lounge", "hotel", "kettle"])
