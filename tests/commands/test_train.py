@@ -109,7 +109,7 @@ def test_models_of_format_1_predict_as_they_did(program):
     expected = json.loads((SAVED / f"{program.name}-1.json").read_text())
     model = program.package.load(SAVED / f"{program.name}-1")
     predict = model.predict if program.name == "jsc" else model.predict_trees
-    for found, shares in zip(predict(expected), expected.values(), strict=True):
+    for found, shares in zip(predict(list(expected)), expected.values(), strict=True):
         assert list(found.probabilities.values()) == pytest.approx(shares, abs=1e-4)
 
 

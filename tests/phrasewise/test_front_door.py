@@ -11,7 +11,7 @@ import phrasewise
 from phrasewise import tuning
 from phrasewise_core.text import labels
 
-TABLE = "id,review\n7,The food was great but the service was awful.\n8,The shop opens at nine.\n"
+TABLE = "id,review\n7,The view was great and the coffee was awful.\n8,The shop opens at nine.\n"
 
 
 @pytest.fixture(params=["jsc", "pesn"])
@@ -32,7 +32,7 @@ def test_the_default_model_has_three_classes():
 def test_a_model_of_either_paper_gives_key_phrases(name):
     model = phrasewise.load(f"{name}-english")
     texts = [
-        "The food was great but the service was awful.",
+        "The view was great and the coffee was awful.",
         "The food is not good.",
         "The shop opens at nine.",
         "Not?",
