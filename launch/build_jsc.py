@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import jsc_jax
+from jsc_jax.beam.model import Model
 from launch import jsc_texts
 from launch.default_model import records
 from phrasewise_core.data import catalogue
@@ -58,6 +59,7 @@ def train(workdir: Path) -> None:
 def bundle(workdir: Path) -> None:
     """Replaces the bundled model, and credits the sources behind the files that it was trained on."""
     model = jsc_jax.load(workdir / "run")
+    assert isinstance(model, Model)
     table, lexicon, corpus = model.resources
     terms = " ".join(dict.fromkeys(catalogue.sources()[name].terms for name in jsc_texts.SOURCES))
     resources = (

@@ -19,8 +19,8 @@ _STATEMENT = re.compile(
     r"((?:The|This|That|These|Those|Their|Our|My|It|They)(?: (?!and|but|that|which)\w+){0,2}?) "
     r"(is|was|are|were|(?:look|feel|smell|sound|taste|work|fit)s?)( [\w ]+)([.!]*)"
 )
-_DOUBTS = ("don't think", "wouldn't say", "can't say", "do not feel", "never felt", "can't honestly claim")
-_DOUBTS += ("didn't think", "cannot pretend", "am not convinced", "don't believe", "would never say", "doubt")
+_DOUBTS = ["don't think", "wouldn't say", "can't say", "do not feel", "never felt", "can't honestly claim"]
+_DOUBTS += ["didn't think", "cannot pretend", "am not convinced", "don't believe", "would never say", "doubt"]
 _BELIEFS = ("think", "would say", "have to say", "do feel", "always felt", "can't deny", "won't lie,", "am convinced")
 _MENTIONS = ("I ordered", "We tried", "A word about", "Then there's", "Got", "I chose", "We went for", "Now for")
 
