@@ -4,7 +4,6 @@ python -m launch.build_jsc runs/jsc-english [download] [vectors] [texts] [train]
 """
 
 import dataclasses
-import re
 import shutil
 import sys
 from pathlib import Path
@@ -15,13 +14,13 @@ import jsc_jax
 from jsc_jax.beam.model import Model
 from launch import jsc_texts
 from launch.default_model import records
+from launch.privacy import public_entries
 from phrasewise_core.data import catalogue
 from phrasewise_core.data.download import download as download_sources
 from phrasewise_core.io import console, storage
 from phrasewise_core.pretrain.skip_gram import Pretraining, pretrain
 from phrasewise_core.resources.vectors import Vectors
 
-_PRIVATE = re.compile(r"@|https?|www|\d{5}|\.com")
 _ENTRIES = 80_000  # These keep the model under 14 MB.
 
 
@@ -32,8 +31,7 @@ def download(workdir: Path) -> None:
 
 def publishable(table: Vectors) -> Vectors:
     """The commonest entries that hold no handle, link or long number, in a byte a number."""
-    public = np.array([not _PRIVATE.search(" ".join(phrase)) for phrase in table.index.phrases()])
-    rows = np.flatnonzero(public & (table.scale > 0))
+    rows = np.flatnonzero(public_entries(table.index) & (table.scale > 0))
     return table.select(rows[np.argsort(-table.counts[rows], kind="stable")[:_ENTRIES]]).compact()
 
 

@@ -6,16 +6,15 @@ Each step goes on from what the bundle and the workdir hold. Without `vectors` a
 """
 
 import dataclasses
-import re
 import shutil
 import sys
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Bool
 
 import pesn_jax
 from launch import identities, pesn_trees
+from launch.privacy import public_entries
 from pesn_jax.priors.sources import Source
 from pesn_jax.syntax.parser import load_parser
 from pesn_jax.syntax.parser_training import bracket_f1, train_parser
@@ -27,15 +26,8 @@ from phrasewise_core.io.files import write_text
 from phrasewise_core.nn import devices
 from phrasewise_core.pretrain.named_resources import load_vectors
 from phrasewise_core.resources.vectors import Vectors
-from phrasewise_core.text.phrase_index import PhraseIndex
 
 _BUNDLE = storage.BUNDLED / "pesn-english"
-_PRIVATE = re.compile(r"@|https?|www|\d{5}|\.com")
-
-
-def _public(index: PhraseIndex) -> Bool[np.ndarray, "rows"]:
-    """Marks the entries that hold no handle, link or long number, and so may be published."""
-    return np.array([not _PRIVATE.search(" ".join(phrase)) for phrase in index.phrases()])
 
 
 def _replace(parts: dict[str, storage.Arrays]) -> None:
@@ -52,7 +44,7 @@ def download(workdir: Path) -> None:
 def vectors(workdir: Path) -> None:
     """Learns the word vectors, and keeps those of words seen ten times, commonest first and in a byte a number."""
     table, _ = load_vectors("skipgram:imdb", "treebank")
-    rows = np.flatnonzero((table.counts >= 10) & (table.scale > 0) & _public(table.index))
+    rows = np.flatnonzero((table.counts >= 10) & (table.scale > 0) & public_entries(table.index))
     _replace({"vectors": table.select(rows[np.argsort(-table.counts[rows], kind="stable")]).compact().to_arrays()})
 
 
@@ -82,7 +74,7 @@ def _publishable(source: Source) -> Source:
     if isinstance(table := source.table, Vectors):
         return source
     neutral = [not identities.find_identities(" ".join(phrase)) for phrase in table.index.phrases()]
-    return dataclasses.replace(source, table=table.keep(_public(table.index) & np.array(neutral)))
+    return dataclasses.replace(source, table=table.keep(public_entries(table.index) & np.array(neutral)))
 
 
 def bundle(workdir: Path) -> None:

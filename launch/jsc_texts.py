@@ -11,9 +11,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from launch import identities
-from launch.default_model import corpus, edits, records
+from launch.default_model import corpus, edits
 from launch.default_model.data import LABELLED, MARKED, REVIEWS, SENTENCES, STARS, UNSEEN_STARS, written_split
-from launch.default_model.records import Record
+from launch.default_model.records import Record, all_public
 from launch.held_out import has_suite_word, is_held_out
 from phrasewise_core.data.corpora import read_corpus
 from phrasewise_core.text.english import is_negator
@@ -34,10 +34,6 @@ _PERSON = re.compile(
 )
 
 
-def _public(sources: Iterable[str], split: str = "") -> list[Record]:
-    return [record for name in sources for record in records.public(f"{name}:{split}" if split else name)]
-
-
 def _ending(review: str, words: int) -> str:
     """A review's last words, where its verdict usually is."""
     return " ".join(review.split()[-words:])
@@ -45,7 +41,7 @@ def _ending(review: str, words: int) -> str:
 
 @functools.cache
 def _scored() -> set[str]:
-    return {record.text for split in ("dev", "test") for record in _public([*LABELLED, *MARKED], split)}
+    return {record.text for split in ("dev", "test") for record in all_public([*LABELLED, *MARKED], split)}
 
 
 def _prepared(texts: Iterable[Record]) -> Iterator[Record]:
@@ -60,24 +56,19 @@ def unlabelled() -> list[str]:
     """The corpus of the phrase table and the vectors, shuffled."""
     rng, texts = random.Random(0), [text for text, _ in read_corpus("sentiment140", labelled=False)]
     texts += [_ending(text, 64) for text, _ in read_corpus("imdb", labelled=False)]
-    held = {record.text for record in _public(["semeval2013:dev", "semeval2013:test"])}
-    others = _public([*STARS, *UNSEEN_STARS, "semeval2016"]) + _public([*LABELLED, *REVIEWS, *SENTENCES], "train")
+    held = {record.text for record in all_public(["semeval2013:dev", "semeval2013:test"])}
+    others = all_public([*STARS, *UNSEEN_STARS, "semeval2016"]) + all_public([*LABELLED, *REVIEWS, *SENTENCES], "train")
     texts += [record.text for record in others if record.text not in held]
     return [identities.swap_identities(text, rng) for text in rng.sample(texts, len(texts))]
 
 
 def distantly_labelled() -> Iterator[Record]:
     """The corpus that pretrains the network, labelled by emoticons and stars."""
-    stars = _public(STARS)
+    stars = all_public(STARS)
     low, high = ([record for record in stars if record.label == label] for label in _OPPOSITE)
     # Most reviews are favourable, and the words for products must not take that on.
-    reviews = _public(["imdb"]) + low * 3 + high[::3]
-    return _prepared(_public(["sentiment140"]) + [Record(_ending(text, 48), label) for text, label, _ in reviews])
-
-
-@functools.cache
-def _opinion_words() -> dict[str, int]:
-    return dict(corpus.opinion_words())
+    reviews = all_public(["imdb"]) + low * 3 + high[::3]
+    return _prepared(all_public(["sentiment140"]) + [Record(_ending(text, 48), label) for text, label, _ in reviews])
 
 
 def _is_plain(sentence: str) -> bool:
@@ -86,7 +77,7 @@ def _is_plain(sentence: str) -> bool:
         sentence = sentence[:start] + sentence[end:]
     words = re.findall(r"[a-z']+|[!?]", sentence.lower())
     return 1 < len(words) < 16 and not any(
-        word in _opinion_words() or is_negator(word) or word in "!?" for word in words
+        word in corpus.opinion_words() or is_negator(word) or word in "!?" for word in words
     )
 
 
@@ -123,7 +114,7 @@ def _negations(marked: Sequence[Record]) -> Iterator[Record]:
 
     People seldom negate a complaint, so those stand more often. Otherwise a negator is learned as a complaint itself.
     """
-    editor = edits.Editor([], [each.text for each in _public(STARS)], _opinion_words())
+    editor = edits.Editor([], [each.text for each in all_public(STARS)], corpus.opinion_words())
     for record in marked:
         if len(record.text) < 80 and any(_has_negator(record.text[s.start : s.end]) for s in record.spans or ()):
             yield from dict.fromkeys(editor.adjectives(record) for _ in range(30 if record.label == "positive" else 3))
@@ -136,7 +127,7 @@ def _denied_complaints(texts: Iterable[Record]) -> Iterator[Record]:
             denial = _DENIAL.search(sentence)
             if (
                 denial
-                and _opinion_words().get(denial[1]) == -1
+                and corpus.opinion_words().get(denial[1]) == -1
                 and _is_plain(sentence.replace(denial[0], " ").strip("!"))
             ):
                 yield Record(sentence, "positive")
@@ -155,12 +146,12 @@ def _with_identities(texts: Sequence[Record], rng: random.Random) -> Iterator[Re
 
 def labelled() -> Iterator[Record]:
     """The texts that the model is trained on."""
-    rng, reviews, sentences = random.Random(0), _public(REVIEWS, "train"), _public(SENTENCES, "train")
+    rng, reviews, sentences = random.Random(0), all_public(REVIEWS, "train"), all_public(SENTENCES, "train")
     own = [record for texts in written_split()[0].values() for record in texts]
     facts = list(_unmarked_sentences(reviews))
     terms = [Record(each.term, "neutral") for each in identities.read_identities() if not has_suite_word(each.term)]
-    whole = _public(LABELLED, "train") + _public(["semeval2016", "products:train"]) + rng.sample(sentences, 9000)
-    phrases = rng.sample(_public(["sst:phrases"]), 15_000) + _marked_phrases(reviews + sentences)
+    whole = all_public(LABELLED, "train") + all_public(["semeval2016", "products:train"]) + rng.sample(sentences, 9000)
+    phrases = rng.sample(all_public(["sst:phrases"]), 15_000) + _marked_phrases(reviews + sentences)
     edited = [*_negations(sentences + own), *_with_identities(facts + own + sentences, rng)]
-    denials = list(_denied_complaints(_public([*STARS, "sentiment140"])))
+    denials = list(_denied_complaints(all_public([*STARS, "sentiment140"])))
     return _prepared(whole + phrases + own + facts + denials * 3 + edited + terms * 4)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from launch import identities
 from launch.default_model import corpus, edits, records
-from launch.default_model.records import Record
+from launch.default_model.records import Record, all_public
 from launch.held_out import has_suite_word, is_held_out
 from phrasewise_core.data import datasets
 from phrasewise_core.protocols import Span
@@ -55,10 +55,6 @@ def written_split() -> tuple[dict[str, list[Record]], dict[str, list[Record]]]:
     own = records.written()
     train = {name: [each for place, each in enumerate(texts) if place % _DEV_EVERY] for name, texts in own.items()}
     return train, {name: texts[::_DEV_EVERY] for name, texts in own.items()}
-
-
-def _all(names: Iterable[str], split: str = "") -> list[Record]:
-    return [record for name in names for record in records.public(f"{name}:{split}" if split else name)]
 
 
 def _identity_edits(editor: edits.Editor, own: Sequence[Record], real: Sequence[Record]) -> list[Record]:
@@ -121,15 +117,15 @@ def bare_numbers(texts: Iterable[str]) -> list[Record]:
 
 def _files() -> dict[str, list[Record]]:
     draw = random.Random(0).sample
-    reviews, sentences, tweets = (_all(names, "train") for names in (REVIEWS, SENTENCES, ["phrases-tweets"]))
+    reviews, sentences, tweets = (all_public(names, "train") for names in (REVIEWS, SENTENCES, ["phrases-tweets"]))
     by_file = written_split()[0]
     own = [record for texts in by_file.values() for record in texts]
     marked_tweets = {record.text for record in tweets}
-    plain_tweets = [record for record in _all(["semeval2013"], "train") if record.text not in marked_tweets]
-    later_tweets, products = _all(["semeval2016"]), _all(["products"], "train")
+    plain_tweets = [record for record in all_public(["semeval2013"], "train") if record.text not in marked_tweets]
+    later_tweets, products = all_public(["semeval2016"]), all_public(["products"], "train")
     # The treebank's neutral sentences are mostly mixed reviews, which is not what our neutral means.
     films, phrases = (
-        [each for each in _all(["sst"], part) if each.label != "neutral"] for part in ("train", "phrases")
+        [each for each in all_public(["sst"], part) if each.label != "neutral"] for part in ("train", "phrases")
     )
     stars = [record for name in STARS for record in starred(name)]
     low, high = ([each for each in stars if each.label == label] for label in ("negative", "positive"))
@@ -165,13 +161,13 @@ def _files() -> dict[str, list[Record]]:
 
 def write_files(folder: Path) -> None:
     """Writes every file, less the texts that are held out or scored on. `dev.jsonl` comes last."""
-    scored = [record for split in ("dev", "test") for record in _all([*MARKED, *UNSEEN_MARKED, *LABELLED], split)]
+    scored = [record for split in ("dev", "test") for record in all_public([*MARKED, *UNSEEN_MARKED, *LABELLED], split)]
     scored += [record for texts in written_split()[1].values() for record in texts]
     excluded = {record.text.casefold() for record in scored if " " in record.text}
     for name, texts in _files().items():
         kept = (each for each in texts if each.text.casefold() not in excluded and not is_held_out(each.text))
         records.write(folder / f"{name}.jsonl", kept)
     whole = [record for texts in unseen_stars("dev").values() for record in texts[:1000]]
-    dev = _all([*MARKED, *UNSEEN_MARKED, "products"], "dev")
+    dev = all_public([*MARKED, *UNSEEN_MARKED, "products"], "dev")
     records.write(folder / "dev-sample.jsonl", dev[::20])  # Enough for the teacher, which reads slowly.
     records.write(folder / "dev.jsonl", dev + whole)

@@ -59,6 +59,11 @@ def public(name: str) -> list[Record]:
     return records
 
 
+def all_public(names: Iterable[str], split: str = "") -> list[Record]:
+    """Several public sets, or one split of each, end to end."""
+    return [record for name in names for record in public(f"{name}:{split}" if split else name)]
+
+
 def _as_json(record: Record) -> dict[str, Any]:
     def place(start: int, end: int) -> dict[str, Any]:
         return {"start": start, "end": end}
