@@ -67,7 +67,7 @@ def test_the_released_commands_explain_only_on_request(run, name, table):
         ("7", "great", "awful"),
         ("8", "", ""),
     ]
-    neutral = sum(row["predicted_label"] == "neutral" for row in rows)
+    neutral = {"jsc": 1, "pesn": 2}[name]  # PESN takes the mixed review for neutral too.
     assert "Labelled 2 texts" in explained.stderr and f" {neutral} neutral" in explained.stderr
     assert run(name, "predict", table, "--format=csv", "--explain").stdout == explained.stdout
     assert "_phrases" not in run(name, "predict", table, "--format=csv").stdout
