@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jaxtyping import Array, Bool, Float, Int
 
 from jsc_jax.exact import lattice
@@ -60,9 +61,9 @@ def showable(roles: Int[Array, "words windows"], lengths: int) -> Bool[Array, "w
     has = functools.partial(_has, roles)
     negated = has(NEGATOR, -1) | has(FILLER, -1) & (has(NEGATOR, -2) | has(FILLER, -2) & has(NEGATOR, -3))
     opens = ~(has(PUNCTUATION | CLITIC) | negated | _loose(roles))
-    closes = ~lattice.at_last_word(has(PUNCTUATION | LINKING), lengths)
+    closes = ~lattice.over_units(lambda _, last: last, has(PUNCTUATION | LINKING), lengths)
     # A stop outweighs all the words of content that a unit can hold.
-    held = lattice.summed_over_units((has(CONTENT) - lengths * has(STOP)).astype(jnp.float32), lengths)
+    held = lattice.over_units(lax.add, (has(CONTENT) - lengths * has(STOP)).astype(jnp.float32), lengths)
     return opens[:, None] & closes & (held > 0)
 
 
@@ -74,11 +75,12 @@ def _gains(
     by_word = lattice.summed_over_words(output.marginals) - threshold
     # A word that cannot open a phrase must not draw in the one before it.
     by_word = jnp.where(_loose(roles)[:, None], jnp.minimum(by_word, 0), by_word)
-    gains = lattice.summed_over_units(by_word, lengths) + _UNIT_REWARD * output.marginals - _UNIT_COST
-    first, extra, _ = jnp.indices((len(roles), lengths, 1), sparse=True)
-    usable = showable(roles, lengths) & (first + extra < words.length[None, None])
+    gains = lattice.over_units(lax.add, by_word, lengths) + _UNIT_REWARD * output.marginals - _UNIT_COST
+    usable = showable(roles, lengths) & lattice.over_units(lax.bitwise_and, words.real, lengths)
     usable &= True if words.allowed is None else words.allowed.transpose(1, 2, 0)
-    polarity = lattice.summed_over_units((output.evidence * class_signs[None, :, None]).sum(axis=1), lengths)
+    polarity = lattice.over_units(
+        lax.add, sum(jnp.unstack(output.evidence * class_signs[None, :, None], axis=1)), lengths
+    )
     agrees = polarity[:, :, None] * np.array([-1, 1], np.float32)[None, None, :, None] > _LEAST_SCORE
     return jnp.where(usable[:, :, None] & agrees, gains, FORBIDDEN)
 
@@ -107,17 +109,18 @@ def decode(
     """
     output = apply(network, params, words)
     gains = _gains(output, words, class_signs, threshold)
-    plain, signed = plain_scores(words, network.lengths), gains.max(axis=2)
-    cut = lattice.best_segmentation(jnp.maximum(plain, signed), words.length)
-    signs = jnp.where(cut & (signed > plain), jnp.where(gains[:, :, 1] > gains[:, :, 0], 1.0, -1.0), 0).sum(axis=1)
+    negative, positive = jnp.unstack(gains, axis=2)
+    plain, signed = plain_scores(words, network.lengths), jnp.maximum(negative, positive)
+    cut = lattice.best_cuts(jnp.maximum(plain, signed), words.real)
+    signs = jnp.where(cut & (signed > plain), jnp.where(positive > negative, 1, -1), 0).sum(axis=1)
     sizes = np.arange(1, network.lengths + 1, dtype=np.float32)[None, :, None, None]
-    by_word = jnp.where(gains > FORBIDDEN, gains / sizes, FORBIDDEN)
+    spare_gains, spare_extras = lattice.best_of(jnp.where(gains > FORBIDDEN, gains / sizes, FORBIDDEN))
     return Decoded(
         output.evidence.swapaxes(1, 2),
         cut.any(axis=1),
         signs.astype(jnp.int8),
-        by_word.max(axis=1).swapaxes(1, 2),
-        (lattice.best_extra(by_word) + 1).astype(jnp.int8).swapaxes(1, 2),
+        spare_gains.swapaxes(1, 2),
+        (spare_extras + 1).astype(jnp.int8).swapaxes(1, 2),
         output.scores.pointers,
         jnp.moveaxis(output.marginals, 3, 1) if with_marginals else None,
     )

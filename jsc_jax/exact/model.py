@@ -14,14 +14,14 @@ from jaxtyping import Bool
 from jsc_jax.exact import corrections
 from jsc_jax.exact.analysis import Analysis
 from jsc_jax.exact.decoding import decode
-from jsc_jax.exact.encoders import ENCODERS
+from jsc_jax.exact.encoders import ENCODERS, Recurrent, folded
 from jsc_jax.exact.network import UnitScorer
 from jsc_jax.exact.predictions import as_batch
 from jsc_jax.exact.segmenters import SEGMENTERS
 from jsc_jax.exact.spec import ModelSpec
 from jsc_jax.exact.targets import Targets, find_targets
 from jsc_jax.exact.vocabulary import Vocabulary
-from jsc_jax.exact.windows import FEW_WIDTHS, MANY_WIDTHS, TRANSFORMER_WIDTHS, Group, Windows
+from jsc_jax.exact.windows import FEW_WIDTHS, MANY_WIDTHS, PACKED_WIDTH, TRANSFORMER_WIDTHS, Group, Windows
 from jsc_jax.exact.words import WordReader, Words
 from phrasewise_core.io import storage
 from phrasewise_core.io.files import PathLike
@@ -29,12 +29,12 @@ from phrasewise_core.nn import devices
 from phrasewise_core.predict.batch import Batch
 from phrasewise_core.predict.model import Model as BaseModel
 from phrasewise_core.protocols import Span
-from phrasewise_core.text import labels
+from phrasewise_core.text import labels, ragged
 
 KIND = "jsc-exact"
 
 # The padded words in one program: for a few windows, on a CPU, whose cache they should fit, and on an accelerator.
-_FEW_CELLS, _CPU_CELLS, _ACCELERATOR_CELLS = 48, 3072, 32_768
+_FEW_CELLS, _CPU_CELLS, _ACCELERATOR_CELLS = 48, 4608, 36_864
 _FEW_WINDOWS, _MANY_WINDOWS = 8, 1000
 
 
@@ -72,6 +72,11 @@ class Model(BaseModel):
     @functools.cached_property
     def _placed(self) -> Any:
         return jax.device_put(self.params)
+
+    @functools.cached_property
+    def _folded(self) -> tuple[UnitScorer, Any]:
+        encoder, params = folded(self.network.encoder, self._placed["encoder"])
+        return self.network.clone(encoder=encoder), {**self._placed, "encoder": params}
 
     def score_batch(self, texts: Sequence[str], explain: bool) -> Batch:
         analysis = self.analyse(texts)
@@ -116,6 +121,8 @@ class Model(BaseModel):
         """The windows in batches. Each shape is a program to compile, so only many windows get many shapes."""
         count, cpu = len(windows.lengths), devices.on_cpu()
         cells = _FEW_CELLS if count <= _FEW_WINDOWS else _CPU_CELLS if cpu else _ACCELERATOR_CELLS
+        if count > _FEW_WINDOWS and type(self.network.encoder) is Recurrent:
+            return windows.pack(ragged.round_up(cells // PACKED_WIDTH, multiple), PACKED_WIDTH)
         widths: Sequence[int] = MANY_WIDTHS if count > _MANY_WINDOWS and cpu else FEW_WIDTHS
         if self.spec.transformer and count > 100:
             widths = TRANSFORMER_WIDTHS
@@ -126,12 +133,13 @@ class Model(BaseModel):
     def _decode(self, words: Words, with_marginals: bool = False, mesh: Mesh | None = None) -> Analysis:
         windows, allowed = self._cut(words)
         groups = self._groups(windows, mesh.size if mesh else 1)
-        params, padded = self._placed, [windows.pad(group, allowed) for group in groups]
+        network, params = self._folded if len(windows.lengths) > _FEW_WINDOWS else (self.network, self._placed)
+        padded = [windows.pad(group, allowed) for group in groups]
         if mesh:
             params, padded = devices.place(params, mesh), devices.place(padded, mesh, 0)
         signs = np.array([labels.sign(name) for name in self.labels], np.float32)
         # All are started before any is waited for.
-        parts = [decode(self.network, params, each, signs, self.threshold, with_marginals) for each in padded]
+        parts = [decode(network, params, each, signs, self.threshold, with_marginals) for each in padded]
 
         cells, places = np.concatenate([group.cells.T.ravel() for group in groups]), np.empty(len(words.roles) + 1, int)
         places[cells] = np.arange(len(cells))  # The last is for the padding.

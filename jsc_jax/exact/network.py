@@ -10,6 +10,7 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jsc_jax.exact import lattice
@@ -77,7 +78,7 @@ class UnitScorer(nn.Module):
         heads = _Weights(0.05, name="ranker")(size, 2), _Weights(0.05, name="strengths")(size, len(self.support))
         head_kernel, head_bias = (jnp.concatenate(parts, axis=-1) for parts in zip(*heads, strict=True))
         rated = jnp.einsum("uktw,uo->oktw", units, head_kernel).swapaxes(0, 2) + head_bias[None, None, :, None]
-        ranks = rated[:, :, :2] + lattice.summed_over_units(projected[3 * size :].swapaxes(0, 1), self.lengths)
+        ranks = rated[:, :, :2] + lattice.over_units(lax.add, projected[3 * size :].swapaxes(0, 1), self.lengths)
         ranks += _FIRST_RANK - jnp.arange(self.lengths, dtype=ranks.dtype)[None, :, None, None]
         strengths = _STRONGEST * nn.sigmoid(rated[:, :, 2:] - 1)
         return Scores(ranks, strengths, vectors @ kernel[:, split:] + bias[None, None, split:])
@@ -85,14 +86,11 @@ class UnitScorer(nn.Module):
     def _compose(self, first: Array, last: Array, inner: Array) -> Float[Array, "size lengths words windows"]:
         """Each unit's vector, from its first word's `first`, its last word's `last` and all its words' `inner`."""
         by_length = self.param("by_length", nn.initializers.zeros, (self.lengths, self.unit_size), jnp.float32)
-
-        def further(values: Float[Array, "size words windows"], extra: int) -> Array:
-            return jnp.pad(values, [(0, 0), (0, extra), (0, 0)])[:, extra:]
-
+        inners, lasts = (lattice.further(each, range(self.lengths), axis=1) for each in (inner, last))
         units = []
         for extra in range(self.lengths):
-            first += further(inner, extra)
-            units.append(nn.relu(first + further(last, extra) + by_length[extra, :, None, None]))
+            first += inners[extra]
+            units.append(nn.relu(first + lasts[extra] + by_length[extra, :, None, None]))
         return jnp.stack(units, axis=1)
 
 
@@ -145,16 +143,14 @@ def apply(
       key: For dropout.
     """
     scores: Any = network.apply({"params": params}, words, dropout, rngs=None if key is None else {"dropout": key})
-
-    def summed(ranks: Array) -> tuple[Array, Array]:
-        if words.allowed is not None:
-            ranks = jnp.where(words.allowed.transpose(1, 2, 0)[:, :, None], ranks, FORBIDDEN)
-        kinds = jnp.broadcast_arrays(plain_scores(words, network.lengths), ranks[:, :, 0], ranks[:, :, 1])
-        peak = jax.lax.stop_gradient(jnp.maximum(kinds[0], jnp.maximum(kinds[1], kinds[2])))
-        totals = lattice.log_partition(peak + jnp.log(sum(jnp.exp(each - peak) for each in kinds)), words.length)
-        return totals.sum(), totals
-
-    marginals, totals = jax.grad(summed, has_aux=True)(scores.ranks)
+    ranks, plain = scores.ranks, plain_scores(words, network.lengths)
+    if words.allowed is not None:
+        ranks = jnp.where(words.allowed.transpose(1, 2, 0)[:, :, None], ranks, FORBIDDEN)
+    peak = lax.stop_gradient(jnp.maximum(plain, jnp.maximum(ranks[:, :, 0], ranks[:, :, 1])))
+    signed = jnp.exp(ranks - peak[:, :, None])
+    any_kind = jnp.exp(plain - peak) + signed[:, :, 0] + signed[:, :, 1]
+    totals, pull_back = jax.vjp(lambda units: lattice.summed_cuts(units, words.real), peak + jnp.log(any_kind))
+    marginals = signed * (pull_back(jnp.ones_like(totals))[0] / any_kind)[:, :, None]
     negative, positive = np.array(network.support, np.float32).T[:, None, None, :, None]
     chance = marginals[:, :, :1] * negative + marginals[:, :, 1:] * positive
     sizes = np.arange(1, network.lengths + 1, dtype=np.float32)[None, :, None, None]

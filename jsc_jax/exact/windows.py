@@ -15,6 +15,7 @@ WINDOW_WORDS = 48
 FEW_WIDTHS = (48, 128, 320)
 MANY_WIDTHS = (10, 16, 24, 34, 48)
 TRANSFORMER_WIDTHS = (6, 16, 24, 36, 64, 128, 320)
+PACKED_WIDTH = 72  # Tweets and reviews both fill 96% of such rows.
 
 
 class PaddedWords(NamedTuple):
@@ -23,7 +24,6 @@ class PaddedWords(NamedTuple):
     Attributes:
       pieces: Each word's rows in the encoder's table, padded with -1.
       roles: Each word's bits, such as `NEGATOR`.
-      length: Each window's number of real words.
       owners: The number of each window's text, which is less than the number of windows.
       allowed: The units that a cut may use, as a segmenter gives them. None allows every unit to carry sentiment,
         and single words to be plain.
@@ -31,9 +31,12 @@ class PaddedWords(NamedTuple):
 
     pieces: Int[Any, "*windows words most"]
     roles: Int[Any, "*windows words"]
-    length: Int[Any, "*windows"]
     owners: Int[Any, "*windows"]
     allowed: Bool[Any, "*windows words lengths"] | None = None
+
+    @property
+    def real(self) -> Bool[Any, "words windows"]:
+        return self.pieces[..., 0].T >= 0
 
 
 class Group(NamedTuple):
@@ -120,8 +123,19 @@ class Windows:
         cells = np.where(np.arange(width) < lengths, first + np.arange(width), -1)
         return Group(windows, ragged.pad_rows(owners, height), cells)
 
+    def pack(self, height: int, width: int) -> list[Group]:
+        """Lays all windows out as batches of one shape, several to a row, for an encoder that padding resets.
+
+        A row has no one text, so these batches give each word's results, and no logits.
+        """
+        rows = [held for _, held in ragged.packed_columns(self.lengths.tolist(), width)]
+        places = [(window, row * width + first) for row, held in enumerate(rows) for window, first in held]
+        order, firsts = np.array(places, int).reshape(-1, 2).T
+        cells = np.full(ragged.round_up(len(rows), height) * width, -1)
+        cells[ragged.ranges(firsts[np.argsort(order)], self.lengths)] = np.arange(len(self.words.roles))
+        return [Group(order[:0], np.zeros(height, np.int32), each) for each in cells.reshape(-1, height, width)]
+
     def pad(self, group: Group, allowed: Bool[np.ndarray, "words lengths"] | None) -> PaddedWords:
         """A batch as the network takes it."""
-        length = (group.cells >= 0).sum(axis=1, dtype=np.int32)
         pieces, roles = group.take(self.words.pieces, -1), group.take(self.words.roles)
-        return PaddedWords(pieces, roles, length, group.owners, None if allowed is None else group.take(allowed))
+        return PaddedWords(pieces, roles, group.owners, None if allowed is None else group.take(allowed))

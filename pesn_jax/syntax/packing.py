@@ -1,6 +1,5 @@
 """Packing sentences of any lengths into arrays of a few fixed shapes, with little padding."""
 
-import bisect
 import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -29,22 +28,10 @@ class SentenceBatch(NamedTuple):
     firsts: Int[np.ndarray, "held"]
 
 
-def _columns(lengths: Sequence[int]) -> Iterator[tuple[int, list[tuple[int, int]]]]:
-    """Yields each column's size, and its sentences with their first cells. The longest sentence that fits goes next."""
-    waiting = sorted(range(len(lengths)), key=lengths.__getitem__)
-    least = min(_USUAL_TIME, ragged.bucket(sum(lengths) + len(lengths) - 1, 16))
-    while waiting:
-        size, used, held = ragged.bucket(lengths[waiting[-1]], least), 0, []
-        while fitting := bisect.bisect_right(waiting, size - used, key=lengths.__getitem__):
-            sentence = waiting.pop(fitting - 1)
-            held.append((sentence, used))
-            used += lengths[sentence] + 1
-        yield size, held
-
-
 def pack_sentences(lengths: Sequence[int]) -> Iterator[SentenceBatch]:
     """Places each sentence once, given their numbers of words. A few sentences get small batches."""
-    for size, group in itertools.groupby(_columns(lengths), lambda column: column[0]):
+    least = min(_USUAL_TIME, ragged.bucket(sum(lengths) + len(lengths) - 1, 16))
+    for size, group in itertools.groupby(ragged.packed_columns(lengths, least), lambda column: column[0]):
         columns = [held for _, held in group]
         count = _FEW_COLUMNS if len(columns) <= 3 * _FEW_COLUMNS else max(_FEW_COLUMNS, _CELLS // size)
         count = 1 if len(columns) <= 2 else count

@@ -1,6 +1,7 @@
 """Index arithmetic for rows of unequal length that are stored end to end."""
 
-from collections.abc import Callable, Iterable, Iterator
+import bisect
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -57,6 +58,21 @@ def bucket(size: int, smallest: int, factor: int = 2) -> int:
     while smallest < size:
         smallest *= factor
     return smallest
+
+
+def packed_columns(lengths: Sequence[int], least: int) -> Iterator[tuple[int, list[tuple[int, int]]]]:
+    """Packs rows into columns, with one cell between two rows. The longest row that fits goes next.
+
+    Yields:
+      Each column's size, which is `least` or a `bucket` above it, and its rows with their first cells.
+    """
+    waiting, rising = sorted(range(len(lengths)), key=lengths.__getitem__), sorted(lengths)
+    while waiting:
+        size, used, held = bucket(rising[-1], least), 0, []
+        while fitting := bisect.bisect_right(rising, size - used):
+            held.append((waiting.pop(fitting - 1), used))
+            used += rising.pop(fitting - 1) + 1
+        yield size, held
 
 
 def batches(items: Iterable[Item], budget: int, cost: Callable[[Item], int]) -> Iterator[list[Item]]:

@@ -49,7 +49,7 @@ def _pretrained_table(checkpoint: Checkpoint, vocabulary: Vocabulary, size: int)
 
 
 def _random_weights(spec: ModelSpec, classes: Sequence[str], most: int, seed: int) -> Any:
-    words = PaddedWords(np.zeros((1, 8, most), np.int32), np.zeros((1, 8), np.uint16), *np.zeros((2, 1), np.int32))
+    words = PaddedWords(np.zeros((1, 8, most), np.int32), np.zeros((1, 8), np.uint16), np.zeros(1, np.int32))
 
     def start(key: jax.Array) -> Any:
         params = spec.network(classes).init(key, words)["params"]

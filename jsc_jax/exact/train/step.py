@@ -50,7 +50,7 @@ def _target_loss(pointers: Pointers, by_distance: Float[Array, "distances"], bat
     asking, (offsets, sizes) = batch.labels.asking.astype(jnp.int32), jnp.moveaxis(batch.labels.targets, -1, 0)
     places = np.arange(asking.shape[1])
     starts_at = ((places[None, :, None] + offsets)[..., None] == places[None, None, None]) & (sizes > 0)[..., None]
-    is_target, real = starts_at.any(axis=2), places[None, None] < batch.words.length[:, None, None]
+    is_target, real = starts_at.any(axis=2), batch.words.real.T[:, None]
     logits = target_logits(pointers, by_distance, asking) - EVEN_ODDS
     sides = jnp.where(is_target, -logits, FORBIDDEN), jnp.where(real & ~is_target, logits, FORBIDDEN)
     starts = sum(jax.nn.softplus(jax.nn.logsumexp(side, axis=-1)) for side in sides)

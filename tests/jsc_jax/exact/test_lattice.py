@@ -53,5 +53,5 @@ def test_padding_changes_nothing():
 
 def test_sums_between_words_and_units():
     words, units = np.array([1.0, 10, 100], "f4"), np.array([[1.0, 2], [4, 8], [16, 0]], "f4")
-    assert lattice.summed_over_units(words, 2).tolist() == [[1, 11], [10, 110], [100, 100]]
+    assert lattice.over_units(jax.lax.add, words, 2).tolist() == [[1, 11], [10, 110], [100, 100]]
     assert lattice.summed_over_words(units).tolist() == [1 + 2, 2 + 4 + 8, 8 + 16]

@@ -92,4 +92,4 @@ def test_padding_a_batch_does_not_copy_the_corpus():
     padded = windows.pad(group, None)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert padded.length.tolist() == [3] * 4 and peak < windows.words.pieces.nbytes / 20
+    assert padded.real.sum(axis=0).tolist() == [3] * 4 and peak < windows.words.pieces.nbytes / 20
