@@ -9,7 +9,7 @@ from ml_collections import ConfigDict
 import jsc_jax.segmenters  # noqa: F401  Registers the segmenters that the exact JSC's config may name.
 from jsc_jax.beam import config as beam
 from jsc_jax.exact import config as exact
-from jsc_jax.exact.model import KIND
+from jsc_jax.exact.folder import KIND
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import storage
 from phrasewise_core.runs import configuration

@@ -11,10 +11,15 @@ def _paper_of(model: str) -> commands.Paper:
     from phrasewise import models
     from phrasewise_core.io import storage
 
-    if storage.read_manifest(models.locate(model))["kind"] == "pesn":
+    folder = models.locate(model)
+    if (kind := storage.read_manifest(folder)["kind"]) == "pesn":
         from pesn_jax.cli import PAPER
 
         return PAPER
+    if kind == "jsc-exact":
+        from jsc_jax.exact.folder import read_screen
+
+        return commands.Paper(models.load, evaluate.evaluate_table, open_screen=lambda _: read_screen(folder))
     return commands.Paper(models.load, evaluate.evaluate_table)
 
 

@@ -9,6 +9,7 @@ from jaxtyping import Float, Int
 from jsc_jax.exact.decoding import Decoded
 from jsc_jax.exact.lattice import FORBIDDEN
 from jsc_jax.exact.network import text_scales
+from jsc_jax.exact.targets import VectorsOf
 from jsc_jax.exact.windows import Windows
 from phrasewise_core.text import labels, ragged
 
@@ -21,6 +22,7 @@ class Analysis:
     bias: Float[np.ndarray, "classes"]
     windows: Windows
     decoded: Decoded
+    vectors_of: VectorsOf | None = None
 
     @functools.cached_property
     def class_signs(self) -> Float[np.ndarray, "classes"]:
@@ -82,7 +84,7 @@ class Analysis:
             shows = np.bincount(window, self.decoded.signs != 0, count) > 0
             evidence[(~shows & (windows.lengths < windows.words.counts[windows.owners]))[window]] = 0
             return
-        mass, heaviest = np.bincount(window, evidence @ np.ones(len(self.classes), np.float32), count), np.zeros(texts)
+        mass, heaviest = np.bincount(window, np.einsum("wc->w", evidence), count), np.zeros(texts)
         np.maximum.at(heaviest, windows.owners, mass)
         evidence *= text_scales(np.bincount(windows.owners, mass, texts), heaviest)[self.owners, None]
         self._show_verdicts(self.owners, texts)

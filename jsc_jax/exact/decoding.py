@@ -3,7 +3,6 @@
 import functools
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
@@ -29,7 +28,6 @@ class Decoded(NamedTuple):
       signs: -1 or 1 if a key phrase starts here, else 0.
       spare_gains: For each sign, the gain for each word of the best unit that starts here, shown or not.
       spare_sizes: The words in that unit.
-      pointers: The word's vector for finding targets.
       marginals: The probabilities of the units that start here, if asked for.
     """
 
@@ -38,7 +36,6 @@ class Decoded(NamedTuple):
     signs: Int[Any, "*words"]
     spare_gains: Float[Any, "*words 2"]
     spare_sizes: Int[Any, "*words 2"]
-    pointers: Float[Any, "*words pointer"]
     marginals: Float[Any, "*words lengths 2"] | None
 
 
@@ -78,14 +75,12 @@ def _gains(
     gains = lattice.over_units(lax.add, by_word, lengths) + _UNIT_REWARD * output.marginals - _UNIT_COST
     usable = showable(roles, lengths) & lattice.over_units(lax.bitwise_and, words.real, lengths)
     usable &= True if words.allowed is None else words.allowed.transpose(1, 2, 0)
-    polarity = lattice.over_units(
-        lax.add, sum(jnp.unstack(output.evidence * class_signs[None, :, None], axis=1)), lengths
-    )
+    by_class = jnp.unstack(output.evidence * class_signs[None, :, None], axis=1)
+    polarity = lattice.over_units(lax.add, functools.reduce(lax.add, by_class), lengths)
     agrees = polarity[:, :, None] * np.array([-1, 1], np.float32)[None, None, :, None] > _LEAST_SCORE
     return jnp.where(usable[:, :, None] & agrees, gains, FORBIDDEN)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 5))
 def decode(
     network: UnitScorer,
     params: Any,
@@ -93,7 +88,7 @@ def decode(
     class_signs: Float[Array, "classes"],
     threshold: float,
     with_marginals: bool = False,
-) -> Decoded:
+) -> tuple[Decoded, Float[Array, "words windows size"]]:
     """Finds, for each window of a batch, the cut that is expected to mark the most words rightly.
 
     Args:
@@ -105,7 +100,7 @@ def decode(
       with_marginals: Whether to return every unit's probabilities too.
 
     Returns:
-      Arrays whose first two axes are words and windows.
+      Arrays whose first two axes are words and windows: the cut, and the words' vectors for finding targets.
     """
     output = apply(network, params, words)
     gains = _gains(output, words, class_signs, threshold)
@@ -115,12 +110,12 @@ def decode(
     signs = jnp.where(cut & (signed > plain), jnp.where(positive > negative, 1, -1), 0).sum(axis=1)
     sizes = np.arange(1, network.lengths + 1, dtype=np.float32)[None, :, None, None]
     spare_gains, spare_extras = lattice.best_of(jnp.where(gains > FORBIDDEN, gains / sizes, FORBIDDEN))
-    return Decoded(
+    decoded = Decoded(
         output.evidence.swapaxes(1, 2),
         cut.any(axis=1),
         signs.astype(jnp.int8),
         spare_gains.swapaxes(1, 2),
         (spare_extras + 1).astype(jnp.int8).swapaxes(1, 2),
-        output.scores.pointers,
         jnp.moveaxis(output.marginals, 3, 1) if with_marginals else None,
     )
+    return decoded, output.scores.vectors

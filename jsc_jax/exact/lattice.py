@@ -33,7 +33,8 @@ def over_units(
     combine: Callable[[Array, Array], Array], values: Shaped[Array, "words *rest"], lengths: int
 ) -> Shaped[Array, "words lengths *rest"]:
     """For each unit, its words' values combined, as by `lax.add`."""
-    return lax.concatenate(list(itertools.accumulate(further(values[:, None], range(lengths)), combine)), 1)
+    units = list(itertools.accumulate(further(values[:, None], range(lengths)), combine))
+    return lax.concatenate(units, 1)
 
 
 def summed_over_words(values: Float[Array, "words lengths *rest"]) -> Float[Array, "words *rest"]:

@@ -15,13 +15,23 @@ from jsc_jax.exact import corrections
 from jsc_jax.exact.analysis import Analysis
 from jsc_jax.exact.decoding import decode
 from jsc_jax.exact.encoders import ENCODERS, Recurrent, folded
+from jsc_jax.exact.folder import KIND, read_design, word_reader
 from jsc_jax.exact.network import UnitScorer
 from jsc_jax.exact.predictions import as_batch
 from jsc_jax.exact.segmenters import SEGMENTERS
 from jsc_jax.exact.spec import ModelSpec
 from jsc_jax.exact.targets import Targets, find_targets
 from jsc_jax.exact.vocabulary import Vocabulary
-from jsc_jax.exact.windows import FEW_WIDTHS, MANY_WIDTHS, PACKED_WIDTH, TRANSFORMER_WIDTHS, Group, Windows
+from jsc_jax.exact.windows import (
+    FEW_WIDTHS,
+    MANY_WIDTHS,
+    PACKED_WIDTH,
+    TRANSFORMER_WIDTHS,
+    Group,
+    PaddedWords,
+    Places,
+    Windows,
+)
 from jsc_jax.exact.words import WordReader, Words
 from phrasewise_core.io import storage
 from phrasewise_core.io.files import PathLike
@@ -31,10 +41,8 @@ from phrasewise_core.predict.model import Model as BaseModel
 from phrasewise_core.protocols import Span
 from phrasewise_core.text import labels, ragged
 
-KIND = "jsc-exact"
-
 # The padded words in one program: for a few windows, on a CPU, whose cache they should fit, and on an accelerator.
-_FEW_CELLS, _CPU_CELLS, _ACCELERATOR_CELLS = 48, 4608, 36_864
+_FEW_CELLS, _CPU_CELLS, _ACCELERATOR_CELLS = 48, 9216, 36_864
 _FEW_WINDOWS, _MANY_WINDOWS = 8, 1000
 
 
@@ -56,7 +64,7 @@ class Model(BaseModel):
     threshold: float
     resources: tuple[Mapping[str, str], ...]
 
-    batch_characters = 300_000
+    batch_characters = 500_000
     # On a CPU one program keeps little more than one core busy. One more thread prepares a batch meanwhile.
     batch_threads = min(devices.core_count(), 4) + 1
 
@@ -67,7 +75,7 @@ class Model(BaseModel):
 
     @functools.cached_property
     def _reader(self) -> WordReader:
-        return WordReader(self.vocabulary, skips_markup=not self.spec.format_1)
+        return word_reader(self.spec, self.vocabulary)
 
     @functools.cached_property
     def _placed(self) -> Any:
@@ -79,7 +87,11 @@ class Model(BaseModel):
         return self.network.clone(encoder=encoder), {**self._placed, "encoder": params}
 
     def score_batch(self, texts: Sequence[str], explain: bool) -> Batch:
-        analysis = self.analyse(texts)
+        return self.score_words(texts, self._reader.read(texts), explain)
+
+    def score_words(self, texts: Sequence[str], words: Words, explain: bool) -> Batch:
+        analysis = self._decode(words)
+        analysis.pool_windows(self.spec.format_1)
         if not explain:
             return Batch(texts, self.labels, analysis.probabilities())
         return as_batch(analysis, self.targets(analysis), texts)
@@ -114,8 +126,10 @@ class Model(BaseModel):
 
     def targets(self, analysis: Analysis) -> Targets:
         """The targets of an analysis's key phrases."""
-        pointers, by_distance = analysis.decoded.pointers, np.asarray(self.params["by_distance"])
-        return find_targets(analysis.windows, pointers, by_distance, *analysis.key_phrases(), not self.spec.format_1)
+        assert analysis.vectors_of
+        weights = jax.tree.map(np.asarray, {**self.params["projections"], "by_distance": self.params["by_distance"]})
+        phrases, several = analysis.key_phrases(), not self.spec.format_1
+        return find_targets(analysis.windows, analysis.vectors_of, weights, *phrases, several)
 
     def _groups(self, windows: Windows, multiple: int) -> list[Group]:
         """The windows in batches. Each shape is a program to compile, so only many windows get many shapes."""
@@ -130,27 +144,24 @@ class Model(BaseModel):
         batches = windows.split(np.arange(count), cells, widths, multiple) or [(np.arange(0), multiple, widths[0])]
         return [windows.group(*batch) for batch in batches]
 
+    def _start(self, batches: list[PaddedWords], many: bool, with_marginals: bool, mesh: Mesh | None) -> list[Any]:
+        """Sets `decode` going on every batch. Unless the windows are `many`, getting ready is most of the time."""
+        network, params = self._folded if many else (self.network, self._placed)
+        settings = devices.SMALL_STEPS if many and not self.spec.transformer else ()
+        if mesh:
+            params, batches = devices.place(params, mesh), devices.place(batches, mesh, 0)
+        run = devices.jitted(decode, settings, static_argnums=(0, 5))
+        signs = np.array([labels.sign(name) for name in self.labels], np.float32)
+        return [run(network, params, each, signs, self.threshold, with_marginals) for each in batches]
+
     def _decode(self, words: Words, with_marginals: bool = False, mesh: Mesh | None = None) -> Analysis:
         windows, allowed = self._cut(words)
         groups = self._groups(windows, mesh.size if mesh else 1)
-        network, params = self._folded if len(windows.lengths) > _FEW_WINDOWS else (self.network, self._placed)
-        padded = [windows.pad(group, allowed) for group in groups]
-        if mesh:
-            params, padded = devices.place(params, mesh), devices.place(padded, mesh, 0)
-        signs = np.array([labels.sign(name) for name in self.labels], np.float32)
-        # All are started before any is waited for.
-        parts = [decode(network, params, each, signs, self.threshold, with_marginals) for each in padded]
-
-        cells, places = np.concatenate([group.cells.T.ravel() for group in groups]), np.empty(len(words.roles) + 1, int)
-        places[cells] = np.arange(len(cells))  # The last is for the padding.
-
-        def unpadded(*batches: jax.Array) -> np.ndarray:
-            # Few and large calls, since after each one the thread must queue for Python's lock again.
-            return np.concatenate([np.asarray(each).reshape(-1, *each.shape[2:]) for each in batches]).take(
-                places[:-1], 0
-            )
-
-        return Analysis(self.labels, np.asarray(self.params["bias"], float), windows, jax.tree.map(unpadded, *parts))
+        padded, many = [windows.pad(group, allowed) for group in groups], len(windows.lengths) > _FEW_WINDOWS
+        parts, vectors = zip(*self._start(padded, many, with_marginals, mesh), strict=True)
+        places, bias = Places(groups, len(words.roles)), np.asarray(self.params["bias"], float)
+        decoded = jax.tree.map(places.unpad, *parts)
+        return Analysis(self.labels, bias, windows, decoded, functools.partial(places.pick, vectors))
 
     def _stored_params(self) -> Any:
         params = jax.tree.map(np.asarray, self.params)
@@ -178,10 +189,8 @@ class Model(BaseModel):
     @classmethod
     def read(cls, folder: Path) -> "Model":
         """Opens a model folder."""
-        manifest = storage.read_manifest(folder, KIND)
-        spec = ModelSpec(**{"format_1": manifest["format_version"] == 1} | manifest["design"])
+        manifest, spec, vocabulary = read_design(folder)
         ENCODERS.find(spec.encoder), SEGMENTERS.find(spec.segmenter)  # A user's part that is missing is named now.
-        vocabulary = Vocabulary.from_arrays(storage.read_part(folder, manifest, "vocabulary"), not spec.transformer)
         params = _single_precision(storage.read_part(folder, manifest, "network"))
         classes, resources, language = tuple(manifest["labels"]), tuple(manifest["resources"]), manifest.get("language")
         return cls(classes, spec, vocabulary, params, manifest["threshold"], resources, language=language)

@@ -29,11 +29,13 @@ class Scores(NamedTuple):
       ranks: The ranker's score of each unit as a negative one, and as a positive one. A plain unit has 0.
       strengths: What the unit adds to each class's logit when it is of that class's kind.
       pointers: Each word's vector for finding targets, which `targets.Pointers` takes apart.
+      vectors: The encoder's, of which `pointers` are a linear map.
     """
 
     ranks: Float[Array, "words lengths 2 windows"]
     strengths: Float[Array, "words lengths classes windows"]
     pointers: Float[Array, "words windows pointer"]
+    vectors: Float[Array, "words windows size"]
 
 
 class _Weights(nn.Module):
@@ -81,7 +83,7 @@ class UnitScorer(nn.Module):
         ranks = rated[:, :, :2] + lattice.over_units(lax.add, projected[3 * size :].swapaxes(0, 1), self.lengths)
         ranks += _FIRST_RANK - jnp.arange(self.lengths, dtype=ranks.dtype)[None, :, None, None]
         strengths = _STRONGEST * nn.sigmoid(rated[:, :, 2:] - 1)
-        return Scores(ranks, strengths, vectors @ kernel[:, split:] + bias[None, None, split:])
+        return Scores(ranks, strengths, vectors @ kernel[:, split:] + bias[None, None, split:], vectors)
 
     def _compose(self, first: Array, last: Array, inner: Array) -> Float[Array, "size lengths words windows"]:
         """Each unit's vector, from its first word's `first`, its last word's `last` and all its words' `inner`."""

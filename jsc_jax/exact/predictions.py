@@ -71,7 +71,7 @@ def as_batch(analysis: Analysis, targets: Targets, texts: Sequence[str]) -> Batc
         analysis.owners[first], *offsets(first, sizes), scores, targets.phrases, *offsets(targets.first, targets.sizes)
     )
     # Results outlive the batch, and need only a little of it.
-    kept = dataclasses.replace(analysis, decoded=analysis.decoded._replace(pointers=np.zeros(0)))
+    kept = dataclasses.replace(analysis, vectors_of=None)
     bias = dict(zip(analysis.classes, analysis.bias.tolist(), strict=True))
 
     def result(row: int, **fields: Any) -> Prediction:

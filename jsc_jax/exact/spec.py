@@ -2,12 +2,12 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from jsc_jax.exact.encoders import ENCODERS
-from jsc_jax.exact.network import UnitScorer
-from phrasewise_core.encoders.transformer import Architecture
 from phrasewise_core.text import labels
+
+if TYPE_CHECKING:
+    from jsc_jax.exact.network import UnitScorer
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,8 +39,12 @@ class ModelSpec:
         """Whether the encoder is a pretrained transformer, rather than one with a word table."""
         return "architecture" in self.encoder_options
 
-    def network(self, classes: Sequence[str]) -> UnitScorer:
-        """The network for these classes."""
+    def network(self, classes: Sequence[str]) -> "UnitScorer":
+        """The network for these classes. Nothing else here loads JAX."""
+        from jsc_jax.exact.encoders import ENCODERS
+        from jsc_jax.exact.network import UnitScorer
+        from phrasewise_core.encoders.transformer import Architecture
+
         options: Any = {
             key: tuple(each) if isinstance(each, list) else each for key, each in self.encoder_options.items()
         }

@@ -4,6 +4,7 @@ A phrase asks with the vectors of its two ends, and each word nearby answers wit
 better than "no target" starts one. Few units are key phrases, so prediction asks for those alone, on the host.
 """
 
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,10 @@ _KEY_SIZE = 24
 POINTER_SIZE = 3 * _KEY_SIZE + TARGET_WORDS
 # Training puts a word that is as likely a target as not at this logit. A phrase's best target need only pass 0.
 EVEN_ODDS = 0.5
+_BLOCK_ROWS = 64  # BLAS gives a taller product to threads of its own, which go on spinning after it.
+
+# Gives the encoder's vectors of some words.
+VectorsOf = Callable[[Int[np.ndarray, "chosen"]], Float[np.ndarray, "chosen size"]]
 
 
 class Pointers(NamedTuple):
@@ -75,8 +80,8 @@ def target_bounds(windows: Windows, first: Int[np.ndarray, "phrases"]) -> tuple[
 
 def find_targets(
     windows: Windows,
-    vectors: Float[np.ndarray, "words pointer"],
-    by_distance: Float[np.ndarray, "distances"],
+    vectors_of: VectorsOf,
+    weights: Mapping[str, np.ndarray],
     first: Int[np.ndarray, "phrases"],
     sizes: Int[np.ndarray, "phrases"],
     several: bool,
@@ -85,22 +90,33 @@ def find_targets(
 
     Args:
       windows: The batch.
-      vectors: Each word's pointer vector.
-      by_distance: The network's weights of that name.
+      vectors_of: Gives its words' vectors.
+      weights: `by_distance`, and the `kernel` and `bias` of the projections, whose last columns make pointers.
       first: Each phrase's first word.
       sizes: The words in each phrase.
       several: Whether the network learned several targets, within `target_bounds`, or one anywhere in the window.
     """
-    pointers, content = Pointers.split(vectors), windows.words.roles & CONTENT > 0
+    kernels, biases = (Pointers.split(weights[name][..., -POINTER_SIZE:]) for name in ("kernel", "bias"))
+    content = windows.words.roles & CONTENT > 0
+
+    def project(words: Int[np.ndarray, "chosen"], kernel: Float[np.ndarray, "size part"]) -> np.ndarray:
+        if not len(words):
+            return kernel[:0]
+        vectors = vectors_of(ragged.pad_rows(words, ragged.round_up(len(words), _BLOCK_ROWS)))
+        return (vectors.reshape(-1, _BLOCK_ROWS, len(kernel)) @ kernel).reshape(len(vectors), -1)[: len(words)]
+
     low, high = (target_bounds if several else window_bounds)(windows, first)
     phrase, word = ragged.owners(high - low), ragged.ranges(low, high - low)
     offset = word - first[phrase]
     possible = content[word] & ((offset < 0) | (offset >= sizes[phrase]))
     phrase, word, offset = phrase[possible], word[possible], offset[possible]
 
-    asked, keys = (pointers.by_first[first] + pointers.by_last[first + sizes - 1])[phrase], pointers.keys[word]
+    asked = project(first, kernels.by_first) + project(first + sizes - 1, kernels.by_last)
+    answering, place = np.unique(word, return_inverse=True)
+    asked = (asked + biases.by_first + biases.by_last).take(phrase, 0)
+    keys = (project(answering, kernels.keys) + biases.keys).take(place, 0)
     logits = np.einsum("pk,pk->p", asked[:, 1:], keys[:, 1:]) + keys[:, 0] - asked[:, 0]
-    logits += distance_logits(by_distance, offset)
+    logits += distance_logits(weights["by_distance"], offset)
     order = np.flatnonzero(logits > 0)
     order = order[np.lexsort([-logits[order], phrase[order]])]
     rank = ragged.positions(np.bincount(phrase[order]))
@@ -110,7 +126,7 @@ def find_targets(
     # A target ends on a word of content, and before its phrase.
     last = word[:, None] + np.arange(TARGET_WORDS)
     ends_well = content.take(last, mode="clip") & (last < high[phrase, None])
-    size = np.where(ends_well, pointers.lengths[word], -np.inf).argmax(axis=1) + 1
+    size = np.where(ends_well, project(word, kernels.lengths) + biases.lengths, -np.inf).argmax(axis=1) + 1
     size = np.where(word < first[phrase], np.minimum(size, first[phrase] - word), size)
     inside_previous = np.zeros(len(word), bool)
     inside_previous[1:] = (phrase[1:] == phrase[:-1]) & (word[1:] < (word + size)[:-1])

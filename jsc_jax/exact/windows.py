@@ -1,7 +1,7 @@
 """Cutting long texts into windows, and grouping windows of like length into padded batches."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,14 +61,44 @@ class Group(NamedTuple):
         return padded
 
 
-def _cut_lengths(stops: Bool[np.ndarray, "words"]) -> Iterator[int]:
-    """The lengths of one long text's windows. Each ends with a sentence, if one ends in its last two thirds."""
-    while len(stops) > WINDOW_WORDS:
-        last = int(np.flatnonzero(stops[:WINDOW_WORDS]).max(initial=0)) + 1
-        length = last if last > WINDOW_WORDS // 3 else WINDOW_WORDS
-        yield length
-        stops = stops[length:]
-    yield len(stops)
+class Places:
+    """Where each word lies in results for some groups, whose first two axes are the width and the height."""
+
+    def __init__(self, groups: Sequence[Group], words: int) -> None:
+        cells, places = np.concatenate([group.cells.T.ravel() for group in groups]), np.empty(words + 1, int)
+        places[cells] = np.arange(len(cells))  # The last is for the padding.
+        self._places = places[:-1]
+
+    def unpad(self, *results: Shaped[Any, "width height *rest"]) -> Shaped[np.ndarray, "words *rest"]:
+        """The result of every word."""
+        return np.concatenate([_by_cell(each) for each in results]).take(self._places, 0)
+
+    def pick(
+        self, results: Sequence[Shaped[Any, "width height *rest"]], words: Int[np.ndarray, "chosen"]
+    ) -> Shaped[np.ndarray, "chosen *rest"]:
+        """`unpad(*results)[words]`, without a copy of the other words' results."""
+        places, picked = self._places[words], np.empty((len(words), *results[0].shape[2:]), results[0].dtype)
+        for result in map(_by_cell, results):
+            here = np.flatnonzero((places >= 0) & (places < len(result)))
+            picked[here] = result.take(places[here], 0)
+            places -= len(result)
+        return picked
+
+
+def _by_cell(result: Shaped[Any, "width height *rest"]) -> Shaped[np.ndarray, "cells *rest"]:
+    return np.asarray(result).reshape(-1, *result.shape[2:])
+
+
+def _window_starts(words: Words) -> Int[np.ndarray, "windows"]:
+    """Each window of a long text ends with a sentence, if one ends in its last two thirds."""
+    ends, sentences = np.cumsum(words.counts), np.append(0, np.flatnonzero(words.roles & STOP) + 1)
+    found = [first := (ends - words.counts)[words.counts > 0]]
+    ends = ends[words.counts > 0]
+    while (long := ends - first > WINDOW_WORDS).any():
+        first, ends = first[long], ends[long]
+        last = sentences[np.searchsorted(sentences, first + WINDOW_WORDS, "right") - 1]
+        found.append(first := np.where(last - first > WINDOW_WORDS // 3, last, first + WINDOW_WORDS))
+    return np.sort(np.concatenate(found))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,12 +116,7 @@ class Windows:
 
     @classmethod
     def of(cls, words: Words, by_pieces: bool) -> "Windows":
-        starts = ragged.starts(words.counts)
-        cuts = [starts[words.counts > 0]]
-        for text in np.flatnonzero(words.counts > WINDOW_WORDS):
-            stops = words.roles[starts[text] :][: words.counts[text]] & STOP > 0
-            cuts.append(starts[text] + np.cumsum(list(_cut_lengths(stops))[:-1]))
-        first = np.sort(np.concatenate(cuts))
+        starts, first = ragged.starts(words.counts), _window_starts(words)
         lengths = room = np.diff(first, append=len(words.roles))
         if by_pieces and len(first):
             room = np.add.reduceat((words.pieces >= 0).sum(axis=1), first) + 2

@@ -1,22 +1,21 @@
 """Where the default model's time goes, stage by stage on one thread.
 
-PJRT_NPROC=1 python -m launch.benchmark.stages [MODEL]
+PJRT_NPROC=1 python -m launch.benchmark.stages
 """
 
 import contextlib
-import sys
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import jax
-import numpy as np
 
-from jsc_jax.exact.decoding import decode
 from jsc_jax.exact.model import Model
 from jsc_jax.exact.predictions import as_batch
+from jsc_jax.exact.targets import POINTER_SIZE
 from launch.benchmark.tweet_work import distinct_tweets, starred_reviews
 from phrasewise_core.io import storage
+from phrasewise_core.nn import devices
 from phrasewise_core.predict.unscored import find_reasons
 from phrasewise_core.text import ragged
 
@@ -24,7 +23,7 @@ from phrasewise_core.text import ragged
 def _stages(model: Model, texts: Sequence[str]) -> tuple[Counter[str], int]:
     """The seconds of each stage, and the number of padded words."""
     seconds: Counter[str] = Counter()
-    cells, signs = 0, np.array([-1, 0, 1], np.float32)
+    cells = 0
 
     @contextlib.contextmanager
     def timed(stage: str) -> Iterator[None]:
@@ -41,7 +40,7 @@ def _stages(model: Model, texts: Sequence[str]) -> tuple[Counter[str], int]:
         padded = [windows.pad(group, None) for group in model._groups(windows, 1)]
         cells += sum(each.roles.size for each in padded)
         with timed("Network and lattice"):
-            jax.block_until_ready([decode(model.network, model._placed, each, signs, 0.5, False) for each in padded])
+            jax.block_until_ready(model._start(padded, True, False, None))
         with timed("Padding and unpadding"):
             analysis = model._decode(words)
         with timed("Pooling, targets and columns"):
@@ -51,17 +50,28 @@ def _stages(model: Model, texts: Sequence[str]) -> tuple[Counter[str], int]:
     return seconds, cells
 
 
-def main(name: str = "english") -> None:
+def _products(model: Model) -> int:
+    """The network's multiply-adds for one word. The first layer's input is folded away, and the host makes pointers."""
+    params = model.params
+    layers = [each for name, each in params["encoder"].items() if name != "table"]
+    folded = sum(each.size for name, each in layers[0].items() if name.endswith("_input"))
+    heads = model.spec.max_words * (params["ranker"]["kernel"].size + params["strengths"]["kernel"].size)
+    projections = params["projections"]["kernel"][:, :-POINTER_SIZE].size
+    return sum(each.size for each in jax.tree.leaves(layers)) - folded + projections + heads
+
+
+def main() -> None:
+    devices.keep_freed_memory()
+    folder = storage.BUNDLED / "english"
     for title, texts in (("tweets", distinct_tweets(200_000)), ("reviews", starred_reviews())):
-        _stages(Model.read(storage.locate(name)), texts[:10_000])  # Compiles, and leaves the next one's caches cold.
-        seconds, cells = _stages(model := Model.read(storage.locate(name)), texts)
+        _stages(Model.read(folder), texts[:10_000])  # Compiles, and leaves the next one's caches cold.
+        seconds, cells = _stages(model := Model.read(folder), texts)
         print(f"{len(texts):,} {title}, in microseconds a text")
         for stage, spent in seconds.items():
             print(f"  {stage}: {1e6 * spent / len(texts):.1f}")
-        weights = sum(each.size for each in jax.tree.leaves(model.params)) - model.params["encoder"]["table"].size
-        rate = 2 * weights * cells / seconds["Network and lattice"]
-        print(f"  {weights:,} weights outside the table, at {rate / 1e9:.0f} GFLOP/s")
+        rate = 2 * _products(model) * cells / seconds["Network and lattice"]
+        print(f"  {_products(model):,} multiply-adds a word, at {rate / 1e9:.0f} GFLOP/s")
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

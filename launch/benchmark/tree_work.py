@@ -36,7 +36,7 @@ def _epoch(changes: dict[str, Any], copies: int = 1) -> Timing:
         nonlocal state
         state, _ = trainer.epoch(state, hyper, forest, number)
 
-    times = 1 if config.members * copies > 1 and devices.on_cpu() else 5
+    times = 1 if config.members * copies > 1 and devices.on_cpu() else 20
     return repeat(epoch, times, len(trees) * config.members, epoch_flops(trees) * config.members)
 
 

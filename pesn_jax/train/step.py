@@ -15,6 +15,7 @@ from ml_collections import ConfigDict
 
 from pesn_jax.fast.schedule import Packed, pack, training_shape
 from pesn_jax.fast.tree_loop import Dropout, packed_logits
+from pesn_jax.nn.composers import Tensor
 from pesn_jax.nn.network import Network, Params, init
 from pesn_jax.nn.optimisers import OPTIMISERS
 from pesn_jax.nn.padded_trees import cross_entropy
@@ -127,6 +128,13 @@ class Trainer:
     def chunk_size(self) -> int:
         """Batches to a call. With an encoder each goes alone, so that a long one pads no other."""
         return 1 if self.network.transformer else _ACCELERATOR_CHUNK if self.for_accelerator else _CHUNK
+
+    @property
+    def train_chunk(self) -> Any:
+        """`_train_chunk`, compiled. It overwrites the state that it is given."""
+        steps = devices.TINY_STEPS if type(self.network.composer_module) is Tensor else devices.SMALL_STEPS
+        settings = () if self.network.transformer else steps
+        return devices.jitted(_train_chunk, settings, static_argnums=0, donate_argnums=1)
 
     def start(self, config: ConfigDict, trained: Params) -> tuple[TrainState, Hyperparameters]:
         """The first state of a run's members, each of which has a seed of its own, and their hyperparameters.
@@ -252,8 +260,13 @@ class Trainer:
         total = -(-len(forest.sizes) // (self.chunk_size * self.batch_size))
         for batches, trees, rows in track(chunks, f"Epoch {epoch}", total):
             jax.block_until_ready(costs[-2:-1])  # Keeps the host at most two chunks ahead.
-            chunk = Chunk(devices.place(batches, self.mesh, 1), *devices.place((trees, rows), self.mesh))
-            state, cost = _train_chunk(self, state, hyper, chunk)
+            batches, (trees, rows) = devices.place(batches, self.mesh, 1), devices.place((trees, rows), self.mesh)
+            if rows is None:
+                state, cost = self.train_chunk(self, state, hyper, batches, trees)
+            else:  # Neither of the two long programs waits for the other, so a second core takes one.
+                trained, cost = self.train_chunk(self, _narrow(self, state, rows), hyper, batches, trees)
+                idle = devices.jitted(_catch_up, devices.SMALL_STEPS, static_argnums=0)(self, state, hyper, trees)
+                state = _widen(self, trained, idle, rows)
             costs.append(cost)
         return state, np.sum(devices.to_host(costs), axis=0) / len(forest.sizes)
 
@@ -266,48 +279,52 @@ def _begin_epoch(trainer: Trainer, state: TrainState) -> TrainState:
     return jax.tree.map(jnp.copy, state)
 
 
-@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
-def _train_chunk(trainer: Trainer, state: TrainState, hyper: Hyperparameters, chunk: Chunk) -> tuple[TrainState, Array]:
+@functools.partial(jax.jit, static_argnums=0)
+def _narrow(trainer: Trainer, state: TrainState, rows: Int[Array, "members room"]) -> TrainState:
+    width = trainer.network.word_size
+    return jax.vmap(lambda state, rows: active_rows.narrow(state, "words", rows, width))(state, rows)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _widen(trainer: Trainer, trained: TrainState, idle: TrainState, rows: Int[Array, "members room"]) -> TrainState:
+    width = trainer.network.word_size
+    return jax.vmap(lambda new, old, rows: active_rows.widen(new, old, "words", rows, width))(trained, idle, rows)
+
+
+def _catch_up(trainer: Trainer, state: TrainState, hyper: Hyperparameters, trees: Float[Array, "chunk"]) -> TrainState:
+    def member(each: tuple[TrainState, Hyperparameters]) -> TrainState:
+        return catch_up(each[0], functools.partial(trainer.update, hyper=each[1]), jnp.sum(trees > 0))
+
+    return jax.lax.map(member, (state, hyper))
+
+
+def _train_chunk(
+    trainer: Trainer, state: TrainState, hyper: Hyperparameters, batches: Packed, trees: Float[Array, "chunk"]
+) -> tuple[TrainState, Array]:
     """Takes every member through a chunk. Returns the new state, and each member's summed cost."""
 
-    def member(
-        state: TrainState, hyper: Hyperparameters, packed: Packed, rows: Array | None, trees: Array
-    ) -> tuple[TrainState, Array]:
+    def member(state: TrainState, hyper: Hyperparameters, packed: Packed, trees: Array) -> tuple[TrainState, Array]:
         def body(number: Array, carry: tuple[TrainState, Array]) -> tuple[TrainState, Array]:
             state, cost = trainer.step(
                 carry[0], hyper, jax.tree.map(lambda array: array[number], packed), trees[number]
             )
             return state, carry[1] + cost * trees[number]
 
-        steps, width = jnp.sum(trees > 0), trainer.network.word_size
-        if rows is None:
-            return jax.lax.fori_loop(0, steps, body, (state, jnp.float32(0)))
-        trained, cost = jax.lax.fori_loop(
-            0, steps, body, (active_rows.narrow(state, "words", rows, width), jnp.float32(0))
-        )
-        idle = catch_up(state, functools.partial(trainer.update, hyper=hyper), steps)
-        return active_rows.widen(trained, idle, "words", rows, width), cost
+        return jax.lax.fori_loop(0, jnp.sum(trees > 0), body, (state, jnp.float32(0)))
 
-    def device(state: TrainState, hyper: Hyperparameters, chunk: Chunk) -> tuple[TrainState, Array]:
-        packed, trees, rows = chunk
+    def device(state: TrainState, hyper: Hyperparameters, packed: Packed, trees: Array) -> tuple[TrainState, Array]:
         packed = jax.tree.map(lambda array: array[:, 0], packed)
         if trainer.for_accelerator:
             packed = packed._replace(step_count=None)
         if not trainer.vectorise:
-            return jax.lax.map(
-                lambda each: member(each[0], each[1], each[2], each[3], trees), (state, hyper, packed, rows)
-            )
+            return jax.lax.map(lambda each: member(each[0], each[1], each[2], trees), (state, hyper, packed))
         # One step count for all members keeps the loop itself out of the vmap.
         packed = packed._replace(step_count=jax.tree.map(lambda count: count.max(axis=0), packed.step_count))
         axes = jax.tree.map(lambda _: 0, packed)._replace(step_count=None)
-        return jax.vmap(member, (0, 0, axes, 0, None))(state, hyper, packed, rows, trees)
+        return jax.vmap(member, (0, 0, axes, None))(state, hyper, packed, trees)
 
     whole, split = PartitionSpec(), PartitionSpec(None, devices.DATA_AXIS)
     sharded = jax.shard_map(
-        device,
-        mesh=trainer.mesh,
-        in_specs=(whole, whole, Chunk._make([split, whole, whole])),
-        out_specs=whole,
-        check_vma=False,
+        device, mesh=trainer.mesh, in_specs=(whole, whole, split, whole), out_specs=whole, check_vma=False
     )
-    return sharded(state, hyper, chunk)
+    return sharded(state, hyper, batches, trees)

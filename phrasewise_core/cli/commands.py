@@ -11,6 +11,7 @@ from phrasewise_core.errors import UserError
 
 if TYPE_CHECKING:
     from phrasewise_core.predict.batch import Batch
+    from phrasewise_core.predict.screening import Screen
     from phrasewise_core.runs.sweep_jobs import Train
 
 
@@ -22,11 +23,13 @@ class Paper:
       load: Opens the model that `--model` names.
       evaluate: Scores that model on `--input`.
       predict_trees: Analyses the bracketed trees of a command line. None if its models take only text.
+      open_screen: Gives that model's first stage without loading JAX, or None if it has none of its own.
     """
 
     load: Callable[[str], Any]
     evaluate: Callable[[Any, Call], dict[str, Any]]
     predict_trees: Callable[[Any, Call], Iterator["Batch"]] | None = None
+    open_screen: Callable[[str], "Screen | None"] = lambda name: None
 
     def require_trees(self) -> None:
         if not self.predict_trees:

@@ -107,6 +107,7 @@ class Command:
       arguments: How the usage line shows the words after the command. Empty if it takes none.
       own: Flags that only this command has, or whose help it words differently.
       computes: Whether it needs JAX and a device.
+      starts_itself: Whether `run` calls `startup.start`, having work to set going before JAX loads.
     """
 
     run: Callable[[Call], int | None]
@@ -115,6 +116,7 @@ class Command:
     arguments: str = ""
     own: Mapping[str, Flag] = dataclasses.field(default_factory=dict)
     computes: bool = True
+    starts_itself: bool = False
 
     @property
     def summary(self) -> str:

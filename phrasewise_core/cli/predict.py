@@ -3,11 +3,13 @@
 import contextlib
 import itertools
 import operator
+import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from phrasewise_core.cli import startup
 from phrasewise_core.cli.commands import Paper
 from phrasewise_core.cli.flags import TABLE_FLAGS, Call, Command
 from phrasewise_core.errors import UserError
@@ -16,6 +18,10 @@ from phrasewise_core.io import console
 if TYPE_CHECKING:
     from phrasewise_core.data.tables import Table
     from phrasewise_core.predict.batch import Batch
+    from phrasewise_core.predict.model import Model
+
+_LARGE_BYTES = 1_000_000
+_HELPER_CHARACTERS, _BATCHES_AHEAD = 500_000, 30  # Together, about what a helper reads while JAX loads.
 
 
 def _table_of(texts: Iterable[str]) -> "Table":
@@ -59,10 +65,32 @@ def _check_flags(call: Call, paper: Paper, chosen: str) -> None:
         call.refuse("details", f"on --format={chosen}")
 
 
-def _predict(call: Call, paper: Paper) -> None:
-    from phrasewise_core.explain import formats, output
+def _load(call: Call, paper: Paper) -> "Model":
     from phrasewise_core.predict.model import Corrected
     from phrasewise_core.predict.phrase_list import read_phrases
+
+    startup.start(call)
+    model = paper.load(call.flags.model)
+    return Corrected.of(model, read_phrases(call.flags.phrases)) if call.flags.phrases else model
+
+
+def _score(
+    call: Call, paper: Paper, texts: Iterable[str], explain: bool, stack: contextlib.ExitStack
+) -> tuple["Model", Iterator["Batch"]]:
+    """Loads the model, and streams its results. A helper process reads a large file's words, from before JAX loads."""
+    from phrasewise_core.io import helper_process
+    from phrasewise_core.text import ragged
+
+    large = os.path.isfile(call.flags.input) and os.path.getsize(call.flags.input) > _LARGE_BYTES
+    if not (large and helper_process.can_help() and (screen := paper.open_screen(call.flags.model))):
+        return (model := _load(call, paper)), model.predict_batches(texts, explain=explain)
+    batches = ragged.text_batches(texts, _HELPER_CHARACTERS)
+    screened = stack.enter_context(helper_process.helped(screen.run, batches, _BATCHES_AHEAD))
+    return (model := _load(call, paper)), model.score_screened(screened, explain)
+
+
+def _predict(call: Call, paper: Paper) -> None:
+    from phrasewise_core.explain import formats, output
 
     flags = call.flags
     chosen = formats.choose(flags.output, (*output.FORMATS, "trees"), flags.format)
@@ -71,12 +99,9 @@ def _predict(call: Call, paper: Paper) -> None:
     # Scripts parse what `jsc-jax` and `pesn-jax` print, so those lines change only on request or for a person.
     expected = chosen == "html" or (chosen == "text" and (on_screen or flags.details or bool(flags.phrases)))
     explain = flags.explain or (expected and not flags["explain"].present)
-    model = paper.load(flags.model)
-    if flags.phrases:
-        model = Corrected.of(model, read_phrases(flags.phrases))
-    labels, reasons = Counter(dict.fromkeys(model.labels, 0)), Counter[str]()
     with contextlib.ExitStack() as stack:
         if paper.predict_trees and flags.input_format == "trees":
+            model = _load(call, paper)
             batches, for_table = itertools.tee(paper.predict_trees(model, call))
             table = _table_of(text for batch in for_table for text in batch.texts)
             texts: Any = table.texts()
@@ -85,7 +110,8 @@ def _predict(call: Call, paper: Paper) -> None:
             texts, for_model = itertools.tee(table.texts())
             # `mixed` comes from the key phrases, so only --noexplain saves a table the time of finding them.
             needs_phrases = explain or chosen not in output.TABLES or not flags["explain"].present
-            batches = model.predict_batches(map(operator.itemgetter(2), for_model), explain=needs_phrases)
+            model, batches = _score(call, paper, map(operator.itemgetter(2), for_model), needs_phrases, stack)
+        labels, reasons = Counter(dict.fromkeys(model.labels, 0)), Counter[str]()
         batches, texts = _counted(batches, labels, reasons), console.track_long(texts, "texts", bar=not on_screen)
         results = output.Results(table, model.labels, batches, texts, explain=explain, details=flags.details)
         output.write(flags.output, chosen, results)
@@ -115,4 +141,4 @@ def command(paper_of: Callable[[str], Paper], explain: bool = False) -> Command:
         "explain": (explain, "Gives key phrases and the table's columns in every format. --noexplain turns it off."),
         "details": (False, "Also draws the model's whole analysis as text or html: its units, candidates or trees."),
     }
-    return Command(predict, "", f"model input output phrases {TABLE_FLAGS}", "[TEXT ...]", own)
+    return Command(predict, "", f"model input output phrases {TABLE_FLAGS}", "[TEXT ...]", own, starts_itself=True)

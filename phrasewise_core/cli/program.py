@@ -7,8 +7,9 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
-from phrasewise_core import __version__, registry, versions
-from phrasewise_core.cli.flags import Call, Command, parse
+from phrasewise_core import __version__, versions
+from phrasewise_core.cli import startup
+from phrasewise_core.cli.flags import Command, parse
 from phrasewise_core.errors import UserError
 from phrasewise_core.io import console, interrupts
 
@@ -28,35 +29,6 @@ def _usage(program: str, name: str, command: Command) -> str:
     return "\n".join(lines)
 
 
-def _prepare(command: Command, call: Call) -> None:
-    """Checks the paths, claims the device, and runs the user's own files."""
-    with interrupts.exiting_at_once():
-        from phrasewise_core.cli import paths
-        from phrasewise_core.data import catalogue
-
-        if call.flags.data_dir:
-            os.environ["PHRASEWISE_DATA"] = call.flags.data_dir
-        paths.check(call)
-        if command.computes:
-            from phrasewise_core.nn import devices
-        elif call.flags.platform != "cpu":
-            call.refuse("platform", "on this command, which always runs on the CPU")
-    if command.computes:
-        if not call.given("coordinator process_count"):
-            call.refuse("process_id", "without --process_count")
-        if "workdir" in call.flags:
-            devices.keep_freed_memory()
-        # Without a coordinator, a sweep's processes share its runs and never talk to each other.
-        joins = "coordinator" in call.flags and (call.flags.coordinator or "workers" not in call.flags)
-        hosts = [call.flags[flag].value for flag in ("coordinator", "process_count", "process_id") if joins]
-        devices.start(call.flags.platform, catalogue.cache_dir() / "xla", *hosts)
-    for path in call.flags["import"].value:
-        if not os.path.isfile(path):
-            raise UserError(f"--import={path}: no such file. Give the path of a Python file.")
-        registry.run_file(path)
-        registry.imported_files.append(os.path.abspath(path))
-
-
 def _dispatch(program: str, commands: Mapping[str, Command], words: list[str]) -> int:
     switches = words[: words.index("--")] if "--" in words else words
     names = [word for word in words if not word.startswith("-")]
@@ -73,7 +45,9 @@ def _dispatch(program: str, commands: Mapping[str, Command], words: list[str]) -
     words.remove(names[0])
     command = commands[names[0]]
     call = parse(names[0], command, words)
-    _prepare(command, call)
+    startup.check_paths(call)
+    if not command.starts_itself:
+        startup.start(call, command.computes)
     return command.run(call) or 0
 
 

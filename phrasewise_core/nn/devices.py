@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import glob
 import math
 import os
@@ -9,7 +10,7 @@ import re
 import signal
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,12 @@ from phrasewise_core.io import interrupts
 from phrasewise_core.io.console import log
 
 DATA_AXIS = "data"
+
+Settings = tuple[tuple[str, Any], ...]
+# For a long loop of small products: the widest vectors, and fewer copies of the loop's state.
+SMALL_STEPS: Settings = ("xla_cpu_prefer_vector_width", 512), ("xla_cpu_copy_insertion_use_region_analysis", True)
+# For products of a few rows, which XLA's newer matrix library takes longer to set up than to compute.
+TINY_STEPS: Settings = *SMALL_STEPS, ("xla_cpu_experimental_ynn_fusion_type", "")
 
 _alone = False
 # glibc's settings M_TRIM_THRESHOLD, M_MMAP_MAX and M_ARENA_MAX: never shrink the heap, and take every block from it.
@@ -68,7 +75,7 @@ def keep_freed_memory() -> None:
     """Makes the process reuse large blocks of memory, where Linux would take them back and hand them out afresh.
 
     XLA frees a step's scratch space after every step on a CPU, and faulting it in again takes a fifth of a
-    transformer's step. The process then stays at its peak size, so only commands that train call this.
+    transformer's step. The process then stays at its peak size, so commands call this and the library does not.
     """
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         for setting, value in _KEEP_MEMORY.items():
@@ -138,6 +145,26 @@ def describe() -> str:
 def on_cpu() -> bool:
     """Whether JAX computes on the CPU, for want of an accelerator or by choice."""
     return jax.default_backend() == "cpu"
+
+
+@functools.cache
+def _is_known(setting: tuple[str, Any]) -> bool:
+    """XLA's settings come and go with its versions, and an unknown one is an error."""
+    try:
+        jax.jit(lambda: 0).lower().compile(dict([setting]))
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True
+
+
+@functools.cache
+def jitted(function: Callable[..., Any], cpu_settings: Settings, **options: Any) -> Any:
+    """`jax.jit(function, **options)`, made once, with settings such as `SMALL_STEPS` for a CPU's compiler.
+
+    A function with settings cannot be called from another compiled one.
+    """
+    settings = dict(filter(_is_known, cpu_settings)) if on_cpu() else {}
+    return jax.jit(function, compiler_options=settings or None, **options)
 
 
 def data_mesh(parallel: bool) -> Mesh:

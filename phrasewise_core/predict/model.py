@@ -5,13 +5,12 @@ import dataclasses
 import functools
 import itertools
 import os
+import sys
 import uuid
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
-import jax
 import numpy as np
-from jax._src.xla_bridge import backends_are_initialized  # JAX has no public way to ask without starting them.
 from jaxtyping import Float
 
 from phrasewise_core.errors import UserError
@@ -21,6 +20,7 @@ from phrasewise_core.limits import checked_texts
 from phrasewise_core.predict import corrections
 from phrasewise_core.predict.batch import Batch
 from phrasewise_core.predict.phrase_list import PhraseList
+from phrasewise_core.predict.screening import Screened
 from phrasewise_core.predict.unscored import find_reasons
 from phrasewise_core.protocols import Prediction, Span
 from phrasewise_core.text import labels, ragged
@@ -35,7 +35,8 @@ _forked_from_jax = False
 
 def _note_fork() -> None:
     global _forked_from_jax
-    _forked_from_jax = backends_are_initialized()
+    bridge = sys.modules.get("jax._src.xla_bridge")  # JAX has no public way to ask without starting its devices.
+    _forked_from_jax = bool(bridge and bridge.backends_are_initialized())
 
 
 if hasattr(os, "register_at_fork"):
@@ -99,6 +100,10 @@ class Model(abc.ABC):
           explain: If false, only the probabilities will be read, so the key phrases and the analysis may be left out.
         """
 
+    def score_words(self, texts: Sequence[str], words: Any, explain: bool) -> Batch:
+        """`score_batch` for texts that the model's own `Screen` has read already."""
+        return self.score_batch(texts, explain)
+
     def score_marked(self, texts: Sequence[str], spans: Sequence[Sequence[Span]]) -> Batch:
         """`score_batch` where the user has said what some phrases mean. A model may override it to do better.
 
@@ -144,6 +149,21 @@ class Model(abc.ABC):
 
     def predict_batches(self, texts: OneOrMany, *, screen: bool = True, explain: bool = True) -> Iterator[Batch]:
         """The results of `predict` as columns. Later batches are computed while the caller handles this one."""
+        strings = _strings(texts) if screen else checked_texts(_strings(texts))
+        batches = ragged.text_batches(strings, self.batch_characters)
+        if not screen:
+            return self._in_threads(lambda batch: self.score_batch(batch, explain), batches)
+        return self.score_screened(
+            ((batch, Screened(find_reasons(batch, self.language))) for batch in batches), explain
+        )
+
+    def score_screened(self, batches: Iterable[tuple[list[str], Screened]], explain: bool) -> Iterator[Batch]:
+        """`predict_batches` for batches whose unscored texts have been found, as by a `Screen`."""
+        return self._in_threads(lambda batch: self._screened(batch[0], batch[1], explain), batches)
+
+    def _in_threads(self, score: Callable[[Any], Batch], batches: Iterable[Any]) -> Iterator[Batch]:
+        import jax  # Not before it is needed, since a command may fork a helper first.
+
         if _forked_from_jax:
             raise UserError(
                 "This process was forked from one that had started JAX, so a prediction would hang. Start workers "
@@ -151,20 +171,15 @@ class Model(abc.ABC):
             )
         device = jax.config.jax_default_device  # type: ignore[attr-defined]
 
-        def score(batch: list[str]) -> Batch:
+        def on_device(batch: Any) -> Batch:
             with jax.default_device(device):  # The caller's choice holds for its own thread alone.
-                return self._screened(batch, explain) if screen else self.score_batch(batch, explain)
+                return score(batch)
 
-        strings = _strings(texts) if screen else checked_texts(_strings(texts))
-        batches = ragged.text_batches(strings, self.batch_characters)
-        return overlapped(score, batches, self.batch_threads)
+        return overlapped(on_device, batches, self.batch_threads)
 
-    def _screened(self, texts: list[str], explain: bool) -> Batch:
-        """Scores a batch with an empty text in the place of each unscored one, so that every row keeps its number."""
-        reasons, given = find_reasons(texts, self.language), texts.copy()
-        for row in reasons:
-            given[row] = ""
-        batch = self.score_batch(given, explain)
+    def _screened(self, texts: list[str], screened: Screened, explain: bool) -> Batch:
+        (reasons, words), given = screened, screened.scored(texts)
+        batch = self.score_batch(given, explain) if words is None else self.score_words(given, words, explain)
         probabilities = np.array(batch.probabilities, float)
         probabilities[list(reasons)] = 0
         return dataclasses.replace(batch, texts=texts, probabilities=probabilities, reasons=reasons)

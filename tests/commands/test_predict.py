@@ -6,6 +6,9 @@ import sys
 
 import pytest
 
+import phrasewise
+from phrasewise_core.data.datasets import SAMPLE, load_examples
+from phrasewise_core.data.tables import TableOptions
 from phrasewise_core.text import labels
 
 ODD = [
@@ -122,3 +125,30 @@ def test_a_mistake_ends_in_status_2_and_a_remedy(run, program, words, message):
     done = run(program.name, *words)
     assert (done.returncode, done.stdout) == (2, "")
     assert message in done.stderr
+
+
+HELPED = """
+import os, sys
+from phrasewise import cli
+from phrasewise_core.cli import predict
+
+os.sched_getaffinity = lambda _: {0, 1}
+os.register_at_fork(after_in_parent=lambda: print("forked", file=sys.stderr))
+predict._LARGE_BYTES, predict._HELPER_CHARACTERS, predict._BATCHES_AHEAD = 0, 4000, 2
+sys.exit(cli.main())
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux gets a helper")
+def test_a_helper_process_changes_no_answer(tmp_path):
+    texts = [*ODD, *load_examples(str(SAMPLE / "texts.tsv"), TableOptions()).texts[:200], "n/a", *ODD]
+    (tmp_path / "in.txt").write_text("".join(f"{text}\n" for text in texts), "utf-8")
+    command = [sys.executable, "-c", HELPED, "predict", f"--input={tmp_path}/in.txt", "--format=jsonl"]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8")
+    assert "forked" in done.stderr
+    for record, alone in zip(records(done), phrasewise.load().predict(texts), strict=True):
+        assert (record["text"], record["label"], record["reason"]) == (alone.text, alone.label, alone.reason)
+        assert record["probabilities"] == pytest.approx(alone.probabilities, abs=1e-4)
+        assert [(each["text"], len(each["targets"])) for each in record["key_phrases"]] == [
+            (each.text, len(each.targets)) for each in alone.key_phrases
+        ]

@@ -75,14 +75,15 @@ def test_seeds_under_vmap_equal_seeds_alone(tmp_path):
     assert not np.allclose(first["words"], second["words"])
 
 
-def test_compilations_do_not_grow_with_the_data(tmp_path):
-    counts = []
+def test_compilations_do_not_grow_with_the_data(tmp_path, monkeypatch):
+    counts, program = [], jax.jit(step._train_chunk, static_argnums=0)
+    monkeypatch.setattr(step.Trainer, "train_chunk", staticmethod(program))
     for copies in (1, 10):
         (tmp_path / f"{copies}.txt").write_text((datasets.SAMPLE / "trees.txt").read_text() * copies)
-        step._train_chunk.clear_cache()
+        program.clear_cache()
         config = pesn_jax.get_config("", TINY | {"data.train": str(tmp_path / f"{copies}.txt")})
         pesn_jax.train_and_evaluate(config, tmp_path / f"run{copies}")
-        counts.append(step._train_chunk._cache_size())
+        counts.append(program._cache_size())
     assert counts == [1, 1]
 
 

@@ -138,10 +138,14 @@ def test_a_correction_composes_with_negation(phrases, text, label, shown):
     assert result.label == label or result.mixed
 
 
-@pytest.mark.parametrize("changes", [{}, {"_MANY_WINDOWS": 0, "MANY_WIDTHS": (48,)}])
-def test_batches_come_back_in_order_with_and_without_threads(model, results, monkeypatch, changes):
-    for name, value in (changes | {"Model.batch_characters": 200}).items():
-        monkeypatch.setattr(f"jsc_jax.exact.model.{name}", value)
+def test_packed_windows_and_the_folded_table_give_each_text_the_answer_that_it_gets_alone(model, results):
+    for packed in [*results[:40], *results[-4:]]:
+        (alone,) = model.predict(packed.text, screen=False)
+        assert keys(alone) == keys(packed) and alone.probabilities == pytest.approx(packed.probabilities, abs=1e-5)
+
+
+def test_batches_come_back_in_order_from_threads(model, results, monkeypatch):
+    monkeypatch.setattr("jsc_jax.exact.model.Model.batch_characters", 200)
     texts = [found.text for found in results[:12]]
     assert [(each.text, keys(each)) for each in model.predict(texts)] == [(e.text, keys(e)) for e in results[:12]]
 

@@ -51,6 +51,16 @@ def test_padding_changes_nothing():
     np.testing.assert_array_equal(wide_best, np.pad(best, [(0, 0), (0, 3), (0, 0)]))
 
 
+def test_texts_that_share_a_column_are_cut_as_if_alone():
+    scores = np.random.default_rng(2).normal(0, 2, (WORDS, LENGTHS)).astype("f4")
+    real = np.array([1, 1, 1, 0, 1, 1, 1, 1], bool)
+    total, marginals = jax.value_and_grad(lattice.summed_cuts)(scores, real)
+    alone = solve(scores.reshape(2, 4, LENGTHS), np.array([3, 4]))
+    assert float(total) == pytest.approx(float(alone[0].sum()))
+    np.testing.assert_allclose(marginals, alone[1].reshape(WORDS, LENGTHS), atol=1e-6)
+    np.testing.assert_array_equal(lattice.best_cuts(scores, real), alone[2].reshape(WORDS, LENGTHS))
+
+
 def test_sums_between_words_and_units():
     words, units = np.array([1.0, 10, 100], "f4"), np.array([[1.0, 2], [4, 8], [16, 0]], "f4")
     assert lattice.over_units(jax.lax.add, words, 2).tolist() == [[1, 11], [10, 110], [100, 100]]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from jsc_jax.exact import words as roles
 from jsc_jax.exact.decoding import showable
 from jsc_jax.exact.vocabulary import Vocabulary
-from jsc_jax.exact.windows import WINDOW_WORDS, Windows
+from jsc_jax.exact.windows import WINDOW_WORDS, Places, Windows
 from jsc_jax.exact.words import WordReader
 from jsc_jax.segmenters import SEGMENTERS
 
@@ -59,6 +59,18 @@ def test_a_long_text_is_cut_at_the_ends_of_sentences():
     windows = Windows.of(READER.read(["a b c d e f g h i . " * 10, "", "x " * 100, "so"]), by_pieces=False)
     assert windows.lengths.tolist() == [40, 40, 19, WINDOW_WORDS, WINDOW_WORDS, 4, 1]
     assert windows.owners.tolist() == [0, 0, 0, 2, 2, 2, 3]
+
+
+@given(st.lists(st.integers(0, 120), min_size=1, max_size=30))
+def test_packing_places_every_word_once_and_parts_the_windows(lengths):
+    windows = Windows.of(READER.read(["so " * length for length in lengths]), by_pieces=False)
+    groups, words = windows.pack(3, 72), np.arange(sum(lengths))
+    rows = np.concatenate([group.cells for group in groups])
+    runs = [list(run) for row in rows for real, run in itertools.groupby(row, lambda cell: cell >= 0) if real]
+    assert sorted(runs) == [list(words[a : a + n]) for a, n in zip(windows.first, windows.lengths, strict=True)]
+    places, results = Places(groups, len(words)), [group.cells.T for group in groups]
+    assert places.unpad(*results).tolist() == words.tolist()
+    assert places.pick(results, words[::-3]).tolist() == words[::-3].tolist()
 
 
 def test_what_may_be_a_key_phrase():

@@ -53,7 +53,7 @@ def test_training_and_prediction_lower_for_gpus_and_tpus(tiny, small_bert, compo
     chunk = next(trainer.chunks(experiment.forests["train"], [0, 1], 1))
     batch = jax.tree.map(lambda array: array[0, 0, 0], chunk.batches)
     for function, arguments in [
-        (step._train_chunk, (trainer, state, settings, chunk)),
+        (jax.jit(step._train_chunk, static_argnums=0), (trainer, state, settings, chunk.batches, chunk.trees)),
         (inference._logits, (trainer.network, random_params(experiment), batch)),
     ]:
         assert jax.export.export(function, platforms=["cuda", "tpu"])(*arguments).platforms == ("cuda", "tpu")

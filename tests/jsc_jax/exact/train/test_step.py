@@ -39,7 +39,8 @@ def test_prediction_picks_the_target_that_training_rates_highest(model):
     (first, sizes), targets = analysis.key_phrases(), model.targets(analysis)
     asking = np.zeros(len(analysis.owners), int)
     asking[first] = sizes
-    pointers = Pointers.split(analysis.decoded.pointers[None])
+    rows = exact.apply(model.network, model.params, (words := exact.pad_texts(model, texts).words)).scores.pointers
+    pointers = Pointers.split(np.asarray(rows).swapaxes(0, 1)[words.real.T][None])
     logits = np.asarray(target_logits(pointers, model.params["by_distance"], asking[None]))[0, first]
     own = analysis.owners[first][:, None] == analysis.owners[None]
     assert targets.first.tolist() == np.where(own, logits, -np.inf).argmax(axis=1).tolist() == [1, 8]
