@@ -122,7 +122,7 @@ def folded(encoder: nn.Module, params: Any) -> tuple[nn.Module, Any]:
     if type(encoder) is not Recurrent or encoder.reset_gate:
         return encoder, params
     table = jnp.matmul(params["table"], OneGateGRU.input_weights(params["OneGateGRU_0"]))
-    fields = {"rows": len(table), "word_size": table.shape[1], "size": encoder.size, "layers": encoder.layers}
+    fields: Any = {"rows": len(table), "word_size": table.shape[1], "size": encoder.size, "layers": encoder.layers}
     return _Folded(**fields), params | {"table": table}
 
 

@@ -24,6 +24,8 @@ _PUNCTUATION = re.compile(r"""[.,!?…]+|-+|[:;'"`()\[\]{}/\\|&*#~_=+<>^%$]""")
 _STOP = re.compile(r"[.!?…]+")
 _BARE_NEGATIVE = re.compile(english.BARE_NEGATIVE)
 _HASHTAG_PART = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z]?[^\W\dA-Z_]+|[A-Z]|\d+")
+# Letters that `chunk_words` leaves as they are: none stretched, and no negative such as *dont* or *cannot*.
+_ONE_WORD = re.compile(r"(?!.*(.)\1\1\1)[a-z]+(?<!nt)(?<!cannot)", re.ASCII | re.IGNORECASE)
 # A plain word, and then marks or emoji that leave it as it is. The two parts recur far more often than the whole.
 _ENDING = r",.!?…\u2600-\u2767\U0001f300-\U0001faff"
 _CHANGED_BY_ENDING = "|".join([english.ABBREVIATION, *english.CONTRACTED_STEMS, "cannot|gonna|wanna|www"])
@@ -152,8 +154,14 @@ class WordReader(dict[str, bytes]):
         return bytes(records) or self._skipped
 
     def __missing__(self, chunk: str) -> bytes:
-        parts = _WORD_AND_ENDING.fullmatch(chunk)
-        packed = self[parts[1]] + self._ending(parts[2], parts.end(1)) if parts else self._pack(chunk)
+        if _ONE_WORD.fullmatch(chunk):
+            packed = _PLACE.pack(0, len(chunk)) + self._describe(
+                chunk if chunk.istitle() else chunk.lower(), True, False
+            )
+        elif parts := _WORD_AND_ENDING.fullmatch(chunk):
+            packed = self[parts[1]] + self._ending(parts[2], parts.end(1))
+        else:
+            packed = self._pack(chunk)
         if len(self) >= _CACHED_CHUNKS:
             self.clear()
         self[chunk] = packed

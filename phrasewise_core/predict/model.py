@@ -153,9 +153,8 @@ class Model(abc.ABC):
         batches = ragged.text_batches(strings, self.batch_characters)
         if not screen:
             return self._in_threads(lambda batch: self.score_batch(batch, explain), batches)
-        return self.score_screened(
-            ((batch, Screened(find_reasons(batch, self.language))) for batch in batches), explain
-        )
+        screened = ((batch, Screened(find_reasons(batch, self.language))) for batch in batches)
+        return self.score_screened(screened, explain)
 
     def score_screened(self, batches: Iterable[tuple[list[str], Screened]], explain: bool) -> Iterator[Batch]:
         """`predict_batches` for batches whose unscored texts have been found, as by a `Screen`."""

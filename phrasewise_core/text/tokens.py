@@ -2,6 +2,7 @@
 
 import html
 import itertools
+import re
 import unicodedata
 from typing import Literal, NamedTuple
 
@@ -43,7 +44,7 @@ _TOKEN = regex.compile(
 _PICTURE = regex.compile(rf"{EMOTICON} | (?![©®™])\p{{Extended_Pictographic}}.*", regex.VERBOSE)
 _IS_LINK = regex.compile(_LINK)
 _CLITIC = regex.compile(rf"(?i)(?<=.)(?:n't|'(?:{CLITIC}))$|(?<=^can)not$|(?<=^(?:gon|wan))na$")
-_STRETCH = regex.compile(r"(\D)\1{3,}")
+_STRETCH = re.compile(r"(\D)\1{3,}")
 _DECORATION = regex.compile(r"(?<=.)[\ufe0e\ufe0f\p{Emoji_Modifier}]")
 _FUSED = ("cannot", "gonna", "wanna")  # The only plain words that hold a clitic.
 _SAME_WORD = {"``": '"', "''": '"', "`": "'", "—": "--", "–": "--"}
@@ -147,8 +148,7 @@ def normalise(word: str) -> str:
             return LINK
         word = _SAME_WORD.get(word, word)
     word = word.lower()
-    # Four equal characters in a row need three repeats, which most words lack.
-    return _STRETCH.sub(r"\1\1\1", word, concurrent=False) if len(word) - len(set(word)) > 2 else word
+    return _STRETCH.sub(r"\1\1\1", word) if _STRETCH.search(word) else word  # Searching alone is far quicker.
 
 
 def is_picture(token: str) -> bool:

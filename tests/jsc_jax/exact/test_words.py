@@ -3,7 +3,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from jsc_jax.exact import words as roles
@@ -43,6 +43,36 @@ def test_words_lie_in_order_inside_their_own_texts(texts):
     assert (words.ends[:-1] <= words.starts[1:]).all() and (words.origins[owners] <= words.starts).all()
     assert (words.ends <= words.origins[owners] + np.array([len(text) for text in texts], int)[owners]).all()
     assert words.spell() == [word for text in texts for word in READER.read([text]).spell()]
+
+
+BITS = [
+    "do",
+    "DO",
+    "Can",
+    "not",
+    "nt",
+    "ca",
+    "wo",
+    "ooo",
+    "O",
+    "Mr",
+    "xD",
+    "www",
+    "gonna",
+    ".",
+    "!",
+    ",",
+    "…",
+    "😂",
+    "\ufe0f",
+]
+
+
+@given(st.lists(st.sampled_from(BITS), min_size=1, max_size=4).map("".join))
+@example("CANNOT")
+@example("soOOoo")
+def test_the_short_cuts_for_plain_words_give_what_the_tokeniser_gives(chunk):
+    assert READER[chunk] == READER._pack(chunk)
 
 
 @pytest.mark.parametrize(
