@@ -41,7 +41,7 @@ class Analysis:
     def key_phrases(self) -> tuple[Int[np.ndarray, "phrases"], Int[np.ndarray, "phrases"]]:
         """The first word and the size of each signed unit."""
         first, sizes = self.units()
-        signed = self.decoded.signs[first] != 0
+        signed = np.flatnonzero(self.decoded.signs[first])
         return first[signed], sizes[signed]
 
     def unit_scores(
@@ -51,13 +51,16 @@ class Analysis:
         evidence = self.decoded.evidence[ragged.ranges(first, sizes)].astype(float)
         return np.add.reduceat(evidence, ragged.starts(sizes)) if len(first) else evidence
 
-    def _logits(self, groups: Int[np.ndarray, "words"], count: int) -> Float[np.ndarray, "groups classes"]:
-        return self.bias + np.stack([np.bincount(groups, each, count) for each in self.decoded.evidence.T], axis=1)
+    def _summed(self, lengths: Int[np.ndarray, "groups"]) -> Float[np.ndarray, "groups classes"]:
+        """The evidence of each run of words, such as a text or a window, given the lengths of all."""
+        sums, filled = np.zeros((len(lengths), len(self.classes))), np.flatnonzero(lengths)
+        sums[filled] = np.add.reduceat(self.decoded.evidence, ragged.starts(lengths)[filled], dtype=float)
+        return sums
 
     def probabilities(self) -> Float[np.ndarray, "texts classes"]:
         """The softmax of the bias plus each text's evidence."""
         counts = self.windows.words.counts
-        logits = self._logits(self.owners, len(counts))
+        logits = self.bias + self._summed(counts)
         odds = np.exp(logits - logits.max(axis=1, keepdims=True))
         odds[counts == 0] = labels.blank_probabilities(self.classes)
         return odds / odds.sum(axis=1, keepdims=True)
@@ -77,24 +80,25 @@ class Analysis:
         Args:
           format_1: As in `ModelSpec`.
         """
-        windows, evidence, texts = self.windows, self.decoded.evidence, len(self.windows.words.counts)
-        window, count = ragged.owners(windows.lengths), len(windows.lengths)
+        windows, evidence, counts = self.windows, self.decoded.evidence, self.windows.words.counts
         if format_1:
-            self._show_verdicts(window, count)
-            shows = np.bincount(window, self.decoded.signs != 0, count) > 0
-            evidence[(~shows & (windows.lengths < windows.words.counts[windows.owners]))[window]] = 0
+            self._show_verdicts(windows.lengths)
+            window = ragged.owners(windows.lengths)
+            shows = np.bincount(window, self.decoded.signs != 0, len(windows.lengths)) > 0
+            evidence[(~shows & (windows.lengths < counts[windows.owners]))[window]] = 0
             return
-        mass, heaviest = np.bincount(window, np.einsum("wc->w", evidence), count), np.zeros(texts)
+        mass, heaviest = self._summed(windows.lengths).sum(axis=1), np.zeros(len(counts))
         np.maximum.at(heaviest, windows.owners, mass)
-        evidence *= text_scales(np.bincount(windows.owners, mass, texts), heaviest)[self.owners, None]
-        self._show_verdicts(self.owners, texts)
+        scales = text_scales(np.bincount(windows.owners, mass, len(counts)), heaviest).astype(np.float32)
+        evidence *= np.repeat(scales, counts * evidence.shape[1]).reshape(evidence.shape)
+        self._show_verdicts(counts)
 
-    def _show_verdicts(self, groups: Int[np.ndarray, "words"], count: int) -> None:
-        """Gives each group of words whose label has a sign, but no key phrase of that sign, its likeliest such unit."""
-        decoded, (first, sizes) = self.decoded, self.key_phrases()
-        verdicts = self.class_signs.astype(int)[self._logits(groups, count).argmax(axis=1)]
+    def _show_verdicts(self, lengths: Int[np.ndarray, "groups"]) -> None:
+        """Gives each run of words whose label has a sign, but no key phrase of that sign, its likeliest such unit."""
+        decoded, (first, sizes), groups = self.decoded, self.key_phrases(), ragged.owners(lengths)
+        verdicts = self.class_signs.astype(int)[(self.bias + self._summed(lengths)).argmax(axis=1)]
         verdicts[groups[first][decoded.signs[first] == verdicts[groups[first]]]] = 0
-        word = np.flatnonzero(verdicts[groups])
+        word = ragged.ranges(ragged.starts(lengths)[verdicts != 0], lengths[verdicts != 0])
         kind = (verdicts[groups[word]] > 0).astype(int)
         gains, size = decoded.spare_gains[word, kind], decoded.spare_sizes[word, kind].astype(int)
         shown = ragged.ranges(first, sizes)

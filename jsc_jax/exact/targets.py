@@ -108,7 +108,7 @@ def find_targets(
     low, high = (target_bounds if several else window_bounds)(windows, first)
     phrase, word = ragged.owners(high - low), ragged.ranges(low, high - low)
     offset = word - first[phrase]
-    possible = content[word] & ((offset < 0) | (offset >= sizes[phrase]))
+    possible = np.flatnonzero(content[word] & ((offset < 0) | (offset >= sizes[phrase])))
     phrase, word, offset = phrase[possible], word[possible], offset[possible]
 
     asked = project(first, kernels.by_first) + project(first + sizes - 1, kernels.by_last)
