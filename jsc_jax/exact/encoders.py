@@ -6,6 +6,7 @@ from typing import Any
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jaxtyping import Array, Bool, Float, Int
 
 from phrasewise_core.encoders.transformer import Architecture, Transformer
@@ -17,6 +18,13 @@ ENCODERS: Registry[Any] = Registry("encoder")
 _DIRECTIONS = ("forward", "backward")
 
 Dropout = Callable[[Float[Array, "windows words size"]], Float[Array, "windows words size"]]
+
+
+def drawn(module: nn.Module, name: str, start: Any, *shape: int) -> Float[Array, "*shape"]:
+    """A parameter that starts at random. `module.param` would trace the draw on every call, to check the shape."""
+    if module.has_variable("params", name):
+        return module.get_variable("params", name)
+    return module.param(name, start, shape, jnp.float32)
 
 
 @ENCODERS.register("words")
@@ -38,7 +46,7 @@ class Encoder(nn.Module):
 
     @nn.compact
     def __call__(self, pieces: Int[Array, "windows words most"], drop: Dropout) -> Float[Array, "windows words size"]:
-        table = self.param("table", nn.initializers.normal(0.1), (self.rows, self.word_size), jnp.float32)
+        table = drawn(self, "table", nn.initializers.normal(0.1), self.rows, self.word_size)
         pieces = pieces.swapaxes(0, 1)  # Word by word, as a recurrence reads them: turning the vectors costs far more.
         present = pieces >= 0
         shares = present / jnp.maximum(present.sum(axis=-1, keepdims=True), 1).astype(jnp.float32)
@@ -65,14 +73,14 @@ class OneGateGRU(nn.Module):
         return jnp.concatenate([self._read(inputs, real, way) for way in _DIRECTIONS], axis=-1)
 
     @staticmethod
-    def input_weights(params: Any) -> Float[Array, "inputs 4*size"]:
-        return jnp.concatenate([params[f"{direction}_input"] for direction in _DIRECTIONS], axis=1)
+    def input_weights(params: Any) -> Float[np.ndarray, "inputs 4*size"]:
+        return np.concatenate([params[f"{direction}_input"] for direction in _DIRECTIONS], axis=1)
 
     def _read(self, inputs: Array, real: Array, direction: str) -> Float[Array, "words windows size"]:
         start, width, backward = nn.initializers.lecun_normal(), 2 * self.size, direction == "backward"
         if not self.folded:
-            kernel = self.param(f"{direction}_input", start, (inputs.shape[-1], width), jnp.float32)
-        recurrent = self.param(direction, start, (self.size, width), jnp.float32)
+            kernel = drawn(self, f"{direction}_input", start, inputs.shape[-1], width)
+        recurrent = drawn(self, direction, start, self.size, width)
         bias = self.param(f"{direction}_bias", nn.initializers.zeros, (1, width), jnp.float32)
 
         def step(state: Array, here: tuple[Array, Array]) -> tuple[Array, Array]:

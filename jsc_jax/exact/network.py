@@ -14,6 +14,7 @@ from jax import lax
 from jaxtyping import Array, Float, PRNGKeyArray
 
 from jsc_jax.exact import lattice
+from jsc_jax.exact.encoders import drawn
 from jsc_jax.exact.lattice import FORBIDDEN
 from jsc_jax.exact.targets import POINTER_SIZE, REACH
 from jsc_jax.exact.windows import PaddedWords
@@ -45,7 +46,7 @@ class _Weights(nn.Module):
 
     @nn.compact
     def __call__(self, inputs: int, outputs: int) -> tuple[Float[Array, "inputs outputs"], Float[Array, "outputs"]]:
-        kernel = self.param("kernel", nn.initializers.normal(self.spread), (inputs, outputs), jnp.float32)
+        kernel = drawn(self, "kernel", nn.initializers.normal(self.spread), inputs, outputs)
         return kernel, self.param("bias", nn.initializers.zeros, (outputs,), jnp.float32)
 
 

@@ -82,7 +82,8 @@ def _score(
     from phrasewise_core.text import ragged
 
     large = os.path.isfile(call.flags.input) and os.path.getsize(call.flags.input) > _LARGE_BYTES
-    if not (large and helper_process.can_help() and (screen := paper.open_screen(call.flags.model))):
+    helps = large and not call.flags.phrases and helper_process.can_help()  # Listed phrases change what is read.
+    if not (helps and (screen := paper.open_screen(call.flags.model))):
         return (model := _load(call, paper)), model.predict_batches(texts, explain=explain)
     batches = ragged.text_batches(texts, _HELPER_CHARACTERS)
     screened = stack.enter_context(helper_process.helped(screen.run, batches, _BATCHES_AHEAD))

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import multiprocessing
 import os
+import pickle
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -19,7 +20,8 @@ Result = TypeVar("Result")
 
 def can_help() -> bool:
     """Whether there is a core for a helper, and it is safe to fork one: on Linux, before JAX has any threads."""
-    return sys.platform == "linux" and len(os.sched_getaffinity(0)) > 1 and "jax" not in sys.modules
+    safe = sys.platform == "linux" and "jax" not in sys.modules and not multiprocessing.current_process().daemon
+    return safe and len(os.sched_getaffinity(0)) > 1
 
 
 def _serve(function: Callable[[Item], Any], first: Iterable[Item], own: Connection, callers: Connection) -> None:
@@ -27,7 +29,7 @@ def _serve(function: Callable[[Item], Any], first: Iterable[Item], own: Connecti
     sender = ThreadPoolExecutor(1)  # The work goes on while the caller is too busy to receive.
     with contextlib.suppress(Exception):
         for item in itertools.chain(first, iter(own.recv, None)):
-            sender.submit(own.send, function(item))
+            sender.submit(own.send_bytes, pickle.dumps(function(item)))
     os._exit(0)
 
 
@@ -37,7 +39,7 @@ def helped(
 ) -> Iterator[Iterator[tuple[Item, Result]]]:
     """Starts a helper on the items at once, and gives a stream of each with its result. Ask `can_help` first.
 
-    If the helper fails or is killed, this process does what is left, and so raises any error itself.
+    If the helper cannot start, fails or is killed, this process does what is left, and so raises any error itself.
 
     Args:
       function: The work. Its results are pickled.
@@ -53,7 +55,7 @@ def helped(
         while waiting:
             for later in itertools.islice(items, 1):
                 waiting.append(later)
-                sender.submit(own.send, later)
+                sender.submit(own.send_bytes, pickle.dumps(later))
             try:
                 result = own.recv()
             except (EOFError, OSError):
@@ -61,7 +63,8 @@ def helped(
             yield waiting.popleft(), result
 
     with own, ThreadPoolExecutor(1) as sender, contextlib.ExitStack() as stack:
-        with helpers, interrupts.postponed():  # The helper never leaves this block, so it leaves Ctrl-C to the caller.
+        # The helper never leaves this block, so it leaves Ctrl-C to the caller.
+        with helpers, interrupts.postponed(), contextlib.suppress(OSError):
             helper.start()
             stack.callback(helper.join)
             stack.callback(helper.kill)

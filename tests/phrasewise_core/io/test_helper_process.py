@@ -48,6 +48,17 @@ with helped(square, range(9), 2) as results:
     assert output_of(program) == str([(n, n**2) for n in range(9)])
 
 
+def test_the_caller_does_it_all_where_no_process_can_be_started():
+    program = """
+def refuse():
+    raise BlockingIOError
+os.fork = refuse
+with helped(abs, range(-5, 0), 2) as results:
+    print(list(results))
+"""
+    assert output_of(program) == str([(n, -n) for n in range(-5, 0)])
+
+
 def test_an_error_of_the_work_is_raised_in_the_caller_and_leaves_no_helper():
     program = """
 try:
