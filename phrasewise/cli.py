@@ -3,24 +3,9 @@
 import sys
 from collections.abc import Sequence
 
+from phrasewise.papers import paper_of
 from phrasewise_core.cli import commands, evaluate, predict, program
 from phrasewise_core.cli.flags import Command
-
-
-def _paper_of(model: str) -> commands.Paper:
-    from phrasewise import models
-    from phrasewise_core.io import storage
-
-    folder = models.locate(model)
-    if (kind := storage.read_manifest(folder)["kind"]) == "pesn":
-        from pesn_jax.cli import PAPER
-
-        return PAPER
-    if kind == "jsc-exact":
-        from jsc_jax.exact.folder import read_screen
-
-        return commands.Paper(models.load, evaluate.evaluate_table, open_screen=lambda _: read_screen(folder))
-    return commands.Paper(models.load, evaluate.evaluate_table)
 
 
 def _other_commands() -> dict[str, Command]:
@@ -29,7 +14,7 @@ def _other_commands() -> dict[str, Command]:
     from phrasewise.report import command as report
 
     return {
-        "evaluate": evaluate.command(_paper_of),
+        "evaluate": evaluate.command(paper_of),
         "report": report.COMMAND,
         "check": check.COMMAND,
         "train": tuning.COMMAND,
@@ -41,4 +26,4 @@ def main(words: Sequence[str] | None = None) -> int:
     """Runs a command line, by default the process's own, and returns its exit status."""
     words = list(sys.argv[1:] if words is None else words)
     others = {} if words[:1] == ["predict"] else _other_commands()  # A prediction imports only what it needs.
-    return program.main("phrasewise", {"predict": predict.command(_paper_of, explain=True), **others}, words)
+    return program.main("phrasewise", {"predict": predict.command(paper_of, explain=True), **others}, words)

@@ -26,11 +26,13 @@ _BARE_NEGATIVE = re.compile(english.BARE_NEGATIVE)
 _HASHTAG_PART = re.compile(r"[A-Z]{2,}(?![a-z])|[A-Z]?[^\W\dA-Z_]+|[A-Z]|\d+")
 # Letters that `chunk_words` leaves as they are: none stretched, and no negative such as *dont* or *cannot*.
 _ONE_WORD = re.compile(r"(?!.*(.)\1\1\1)[a-z]+(?<!nt)(?<!cannot)", re.ASCII | re.IGNORECASE)
-# A plain word, and then marks or emoji that leave it as it is. The two parts recur far more often than the whole.
-_ENDING = r",.!?…\u2600-\u2767\U0001f300-\U0001faff"
-_CHANGED_BY_ENDING = "|".join([english.ABBREVIATION, *english.CONTRACTED_STEMS, "cannot|gonna|wanna|www"])
-_WORD_AND_ENDING = re.compile(
-    rf"(?!(?i:{_CHANGED_BY_ENDING})\b)([A-Za-z]{{2,}})([{_ENDING}][{_ENDING}\ufe0f\u200d]*)", re.ASCII
+# Plain words, marks and emoji that do not change each other when they touch. They recur far more often than the whole.
+_CHANGED_BY_NEIGHBOURS = "|".join([english.ABBREVIATION, *english.CONTRACTED_STEMS, "cannot|gonna|wanna|www"])
+_EMOJI = r"[\u2600-\u2767\U0001f300-\U0001f3fa\U0001f400-\U0001faff]"
+_PART = re.compile(
+    rf"(?!(?i:{_CHANGED_BY_NEIGHBOURS})\b)(?<![A-Za-z])[A-Za-z]{{2,}}|[.!?…]+|,"
+    rf"|{_EMOJI}(?:[\ufe0f\U0001f3fb-\U0001f3ff]|\u200d{_EMOJI})*",
+    re.ASCII,
 )
 # Tags of HTML and of forums' BBCode, and line ends that an export has spelled out.
 _TAG_NAME = r"(?:a|b|blockquote|body|br|center|code|div|em|font|h[1-6r]|html|i|img|li|[ou]l|p|pre|quote|s|small|span"
@@ -44,7 +46,7 @@ _QUOTES = "\"'`´‘’‚“”„«»‹›_"
 _MARKUP = frozenset(_QUOTES + "*#>•")
 _IS_SPACE = np.array([chr(code).isspace() for code in range(0x3002)])
 _CACHED_CHUNKS, _CACHED_WORDS = 1 << 19, 1 << 17
-_PLACE = struct.Struct("=2i")
+_PLACE = struct.Struct("=2i")  # How far a word ends after the one before it in its chunk, and its own width.
 
 
 @functools.lru_cache(_CACHED_WORDS)
@@ -133,7 +135,7 @@ class WordReader(dict[str, bytes]):
         self._rest = struct.Struct(f"={1 + vocabulary.most}i")
         self._skipped = _PLACE.pack(0, 0) + self._rest.pack(SPACED | _SKIPPED, *[-1] * vocabulary.most)
         self._described = functools.lru_cache(_CACHED_WORDS)(self._describe)
-        self._ending = functools.lru_cache(_CACHED_WORDS)(self._pack)
+        self._glued = functools.lru_cache(_CACHED_WORDS)(functools.partial(self._pack, continues=True))
 
     def _describe(self, word: str, first: bool, glued: bool) -> bytes:
         """A word's roles and pieces, packed. `first` says that it opens its chunk."""
@@ -141,25 +143,25 @@ class WordReader(dict[str, bytes]):
         padding = [-1] * (self._vocabulary.most - len(pieces))
         return self._rest.pack(_roles(word, glued) | SPACED * first, *pieces, *padding)
 
-    def _pack(self, chunk: str, shift: int = 0) -> bytes:
-        """The packed words of a chunk or, with a `shift`, of what follows a word of that length within one."""
-        records, previous_end = bytearray(), shift or -1
+    def _pack(self, chunk: str, continues: bool = False) -> bytes:
+        """The packed words of a chunk, or of a part that `continues` one."""
+        records, previous_end = bytearray(), 0
         bare = chunk.strip(_QUOTES) if self._skips_markup else chunk
-        shift += chunk.find(bare)
+        shift = chunk.find(bare)
         for word, start, end in chunk_words(bare, self._vocabulary):
             if not (self._skips_markup and word in _MARKUP):
-                start, end = start + shift, end + shift
-                records += _PLACE.pack(start, end) + self._described(word, previous_end < 0, start == previous_end)
-                previous_end = end
+                first = not (records or continues)
+                records += _PLACE.pack(end + shift - previous_end, end - start)
+                records += self._described(word, first, start + shift == previous_end and not first)
+                previous_end = end + shift
         return bytes(records) or self._skipped
 
     def __missing__(self, chunk: str) -> bytes:
         if _ONE_WORD.fullmatch(chunk):
-            packed = _PLACE.pack(0, len(chunk)) + self._describe(
-                chunk if chunk.istitle() else chunk.lower(), True, False
-            )
-        elif parts := _WORD_AND_ENDING.fullmatch(chunk):
-            packed = self[parts[1]] + self._ending(parts[2], parts.end(1))
+            word = chunk if chunk.istitle() else chunk.lower()
+            packed = _PLACE.pack(len(chunk), len(chunk)) + self._describe(word, True, False)
+        elif len(parts := _PART.findall(chunk)) > 1 and "".join(parts) == chunk:
+            packed = self[parts[0]] + b"".join(map(self._glued, parts[1:]))
         else:
             packed = self._pack(chunk)
         if len(self) >= _CACHED_CHUNKS:
@@ -176,8 +178,10 @@ class WordReader(dict[str, bytes]):
         records = records.reshape(-1, 3 + self._vocabulary.most)
         space = _IS_SPACE.take(np.frombuffer(f" {seen}".encode("utf-32-le", "surrogatepass"), np.uint32), mode="clip")
         roles = records[:, 2].astype(np.uint16)
-        chunk_starts = np.flatnonzero(space[:-1] & ~space[1:])[np.cumsum(roles & SPACED, dtype=np.int64) - 1]
-        starts, ends = chunk_starts + records[:, 0], chunk_starts + records[:, 1]
+        opening, reach = np.flatnonzero(roles & SPACED), np.cumsum(records[:, 0], dtype=np.int64)
+        shifts = np.flatnonzero(space[:-1] & ~space[1:]) - reach[opening] + records[opening, 0]
+        ends = reach + np.repeat(shifts, np.diff(opening, append=len(roles)))
+        starts = ends - records[:, 1]
         bounds, kept = np.cumsum([0, *(len(text) + 1 for text in texts)]), np.flatnonzero(roles & _SKIPPED == 0)
         if self._skips_markup:
             edges = np.searchsorted(starts[kept], bounds)

@@ -4,9 +4,9 @@ import dataclasses
 import json
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,7 @@ from phrasewise_core.errors import UserError, flags_as_keywords
 from phrasewise_core.explain import formats, output
 from phrasewise_core.io import console
 from phrasewise_core.io.files import PathLike, open_output
+from phrasewise_core.predict.batch import Batch
 from phrasewise_core.predict.model import Corrected, Model
 from phrasewise_core.predict.phrase_list import read_phrases
 from phrasewise_core.text import labels
@@ -94,11 +95,26 @@ class Report:
         return page.render(self._summary, False)
 
 
-def _score(rows: Rows, model: Model, mentions: Mentions) -> tuple[np.ndarray, Counter[str]]:
-    """Runs the model, and hands its phrases to `mentions`. Returns its probabilities, and counts the unscored rows."""
+class Deferred(NamedTuple):
+    """How the command gives its model: `start` takes the texts, loads the model with its phrases, and runs it."""
+
+    start: Callable[[Iterable[str]], tuple[Model, Iterable[Batch]]]
+
+
+def _start(
+    model: Model | PathLike | None, phrases: PathLike | Mapping[str, str] | None, texts: Iterable[str]
+) -> tuple[Model, Iterable[Batch]]:
+    loaded = models.load(model) if model is None or isinstance(model, str | os.PathLike) else model
+    if phrases is not None:
+        loaded = Corrected.of(loaded, read_phrases(phrases))
+    return loaded, loaded.predict_batches(texts)
+
+
+def _score(rows: Rows, model: Model, batches: Iterable[Batch], mentions: Mentions) -> tuple[np.ndarray, Counter[str]]:
+    """Hands the model's phrases to `mentions`. Returns its probabilities, and counts the unscored rows."""
     probabilities, unscored = [np.zeros((0, len(model.labels)))], Counter[str]()
     with console.progress("Texts", len(rows)) as advance:
-        for batch in rows.score(model):
+        for batch in rows.keep(model, batches):
             mentions.add(batch)
             probabilities.append(batch.probabilities)
             unscored.update(batch.reasons.values())
@@ -115,7 +131,7 @@ def _score(rows: Rows, model: Model, mentions: Mentions) -> tuple[np.ndarray, Co
 @flags_as_keywords()
 def report(
     source: Source,
-    model: Model | PathLike | None = None,
+    model: Model | PathLike | Deferred | None = None,
     *,
     group_by: str | None = None,
     date_column: str | None = None,
@@ -147,9 +163,6 @@ def report(
     if labelled is None and (options.label_column or options.label_map):
         raise UserError("--label_column and --label_map have no effect without --labelled. Leave them out.")
     named = {} if topics is None else read_topics(topics)
-    loaded = models.load(model) if model is None or isinstance(model, str | os.PathLike) else model
-    if phrases is not None:
-        loaded = Corrected.of(loaded, read_phrases(phrases))
 
     # All that the user gave is read first, so that a mistake in it comes before the model's work.
     with open_table(source, dataclasses.replace(options, label_column="", label_map=""), labelled=False) as opened:
@@ -164,12 +177,13 @@ def report(
         groups = read_groups(groups)
     days = read_dates(np.array(dates.values, object)[dates.numbers], date_order or "", opened.name) if dates else None
     rated = read_ratings(ratings, opened.name) if ratings else None
+    loaded, batches = model.start(iter(rows)) if isinstance(model, Deferred) else _start(model, phrases, iter(rows))
     answers = None if labelled is None else labelling.Labelled(labelled, options, loaded.labels, group_by or "")
     if answers:
         answers.match(rows, groups)
 
     mentions = Mentions(around_all=bool(named))
-    own, unscored = _score(rows, loaded, mentions)
+    own, unscored = _score(rows, loaded, batches, mentions)
     classes, scored = answers.classes if answers else loaded.labels, own.sum(axis=1) > 0
     falls = np.array([labels.class_number(name, classes) for name in loaded.labels])
     probabilities = own @ np.eye(len(classes))[falls]

@@ -1,7 +1,11 @@
 """The `phrasewise report` command."""
 
+import contextlib
 import dataclasses
+import functools
 
+from phrasewise.papers import paper_of
+from phrasewise_core.cli import scoring
 from phrasewise_core.cli.flags import TABLE_FLAGS, Call, Command
 from phrasewise_core.errors import UserError
 from phrasewise_core.io.console import log
@@ -19,9 +23,11 @@ def report(call: Call) -> None:
         raise UserError("Only one of --input, --labelled, --phrases and --topics can be standard input.")
     if list(outputs.values()).count("-") > 1:
         raise UserError("Only one of --output, --rows and --to_label can be standard output.")
-    own = call.given("model phrases group_by date_column date_order rating_column topics labelled")
+    own = call.given("phrases group_by date_column date_order rating_column topics labelled")
     stated = {name: flags[name].value for name in own} | dataclasses.asdict(call.table_options)
-    result = build.report(flags.input, **stated)
+    with contextlib.ExitStack() as stack:
+        model = build.Deferred(functools.partial(scoring.score, call, paper_of(flags.model), stack))
+        result = build.report(flags.input, model, **stated)
     savers = {"output": result.save, "rows": result.save_rows, "to_label": result.save_to_label}
     for flag, path in outputs.items():
         savers[flag](path)
@@ -43,4 +49,5 @@ COMMAND = Command(
         "labelled": ("", "A random sample of the same rows with a label column, by which the shares are corrected."),
         "to_label": ("", "Also writes rows for you to label, as .csv, .tsv or .xlsx, which --labelled and train read."),
     },
+    starts_itself=True,
 )

@@ -86,10 +86,10 @@ class Rows:
     def __iter__(self) -> Iterator[str]:
         return itertools.chain.from_iterable(texts for _, _, texts, _ in self._entries)
 
-    def score(self, model: Model) -> Iterator[Batch]:
-        """Runs the model over the texts, and keeps its answers."""
+    def keep(self, model: Model, batches: Iterable[Batch]) -> Iterator[Batch]:
+        """Passes on a model's answers for the texts, and keeps them."""
         self._model = model
-        for batch in model.predict_batches(iter(self)):
+        for batch in batches:
             self._answers.extend([(dataclasses.replace(batch, texts=(), result=Batch.result), len(batch))])
             yield batch
 

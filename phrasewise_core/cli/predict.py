@@ -3,13 +3,12 @@
 import contextlib
 import itertools
 import operator
-import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from phrasewise_core.cli import startup
+from phrasewise_core.cli import scoring
 from phrasewise_core.cli.commands import Paper
 from phrasewise_core.cli.flags import TABLE_FLAGS, Call, Command
 from phrasewise_core.errors import UserError
@@ -18,10 +17,6 @@ from phrasewise_core.io import console
 if TYPE_CHECKING:
     from phrasewise_core.data.tables import Table
     from phrasewise_core.predict.batch import Batch
-    from phrasewise_core.predict.model import Model
-
-_LARGE_BYTES = 1_000_000
-_HELPER_CHARACTERS, _BATCHES_AHEAD = 500_000, 30  # Together, about what a helper reads while JAX loads.
 
 
 def _table_of(texts: Iterable[str]) -> "Table":
@@ -56,6 +51,8 @@ def _listed(counts: Counter[str]) -> str:
 def _check_flags(call: Call, paper: Paper, chosen: str) -> None:
     """Refuses each flag that this model, input or format could not honour."""
     call.refuse("label_map", "on predict, which reads no labels")
+    if call.flags.input == call.flags.phrases == "-":
+        raise UserError("Only one of --input and --phrases can be standard input.")
     if "trees" in (chosen, call.flags.input_format):
         paper.require_trees()
         call.refuse("phrases", "on trees")
@@ -63,31 +60,6 @@ def _check_flags(call: Call, paper: Paper, chosen: str) -> None:
         raise UserError("--explain has no effect on --format=trees. Leave it out.")
     if chosen not in ("text", "jsonl", "json", "html"):
         call.refuse("details", f"on --format={chosen}")
-
-
-def _load(call: Call, paper: Paper) -> "Model":
-    from phrasewise_core.predict.model import Corrected
-    from phrasewise_core.predict.phrase_list import read_phrases
-
-    startup.start(call)
-    model = paper.load(call.flags.model)
-    return Corrected.of(model, read_phrases(call.flags.phrases)) if call.flags.phrases else model
-
-
-def _score(
-    call: Call, paper: Paper, texts: Iterable[str], explain: bool, stack: contextlib.ExitStack
-) -> tuple["Model", Iterator["Batch"]]:
-    """Loads the model, and streams its results. A helper process reads a large file's words, from before JAX loads."""
-    from phrasewise_core.io import helper_process
-    from phrasewise_core.text import ragged
-
-    large = os.path.isfile(call.flags.input) and os.path.getsize(call.flags.input) > _LARGE_BYTES
-    helps = large and not call.flags.phrases and helper_process.can_help()  # Listed phrases change what is read.
-    if not (helps and (screen := paper.open_screen(call.flags.model))):
-        return (model := _load(call, paper)), model.predict_batches(texts, explain=explain)
-    batches = ragged.text_batches(texts, _HELPER_CHARACTERS)
-    screened = stack.enter_context(helper_process.helped(screen.run, batches, _BATCHES_AHEAD))
-    return (model := _load(call, paper)), model.score_screened(screened, explain)
 
 
 def _predict(call: Call, paper: Paper) -> None:
@@ -102,7 +74,7 @@ def _predict(call: Call, paper: Paper) -> None:
     explain = flags.explain or (expected and not flags["explain"].present)
     with contextlib.ExitStack() as stack:
         if paper.predict_trees and flags.input_format == "trees":
-            model = _load(call, paper)
+            model = scoring.load(call, paper)
             batches, for_table = itertools.tee(paper.predict_trees(model, call))
             table = _table_of(text for batch in for_table for text in batch.texts)
             texts: Any = table.texts()
@@ -111,7 +83,8 @@ def _predict(call: Call, paper: Paper) -> None:
             texts, for_model = itertools.tee(table.texts())
             # `mixed` comes from the key phrases, so only --noexplain saves a table the time of finding them.
             needs_phrases = explain or chosen not in output.TABLES or not flags["explain"].present
-            model, batches = _score(call, paper, map(operator.itemgetter(2), for_model), needs_phrases, stack)
+            strings = map(operator.itemgetter(2), for_model)
+            model, batches = scoring.score(call, paper, stack, strings, needs_phrases)
         labels, reasons = Counter(dict.fromkeys(model.labels, 0)), Counter[str]()
         batches, texts = _counted(batches, labels, reasons), console.track_long(texts, "texts", bar=not on_screen)
         results = output.Results(table, model.labels, batches, texts, explain=explain, details=flags.details)

@@ -130,11 +130,11 @@ def test_a_mistake_ends_in_status_2_and_a_remedy(run, program, words, message):
 HELPED = """
 import os, sys
 from phrasewise import cli
-from phrasewise_core.cli import predict
+from phrasewise_core.cli import scoring
 
 os.sched_getaffinity = lambda _: {0, 1}
 os.register_at_fork(after_in_parent=lambda: print("forked", file=sys.stderr))
-predict._LARGE_BYTES, predict._HELPER_CHARACTERS, predict._BATCHES_AHEAD = 0, 4000, 2
+scoring._LARGE_BYTES, scoring._BATCH_CHARACTERS, scoring._BATCHES_AHEAD = 0, 4000, 2
 sys.exit(cli.main())
 """
 

@@ -3,7 +3,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from jsc_jax.exact import words as roles
@@ -45,32 +45,14 @@ def test_words_lie_in_order_inside_their_own_texts(texts):
     assert words.spell() == [word for text in texts for word in READER.read([text]).spell()]
 
 
-BITS = [
-    "do",
-    "DO",
-    "Can",
-    "not",
-    "nt",
-    "ca",
-    "wo",
-    "ooo",
-    "O",
-    "Mr",
-    "xD",
-    "www",
-    "gonna",
-    ".",
-    "!",
-    ",",
-    "…",
-    "😂",
-    "\ufe0f",
-]
+BITS = "do DO Can not nt ca wo ooo O Mr xD www gonna . ! , … 😂 ❤ ✓ ♀ 🏽 \ufe0f \u200d ' 3 : é".split()  # noqa: SIM905
 
 
-@given(st.lists(st.sampled_from(BITS), min_size=1, max_size=4).map("".join))
+@settings(max_examples=1500)
+@given(st.lists(st.sampled_from(BITS), min_size=1, max_size=6).map("".join))
 @example("CANNOT")
 @example("soOOoo")
+@example("so🤦🏽\u200d♀\ufe0fnot,dont")
 def test_the_short_cuts_for_plain_words_give_what_the_tokeniser_gives(chunk):
     assert READER[chunk] == READER._pack(chunk)
 
