@@ -157,7 +157,7 @@ class WordReader(dict[str, bytes]):
         return bytes(records) or self._skipped
 
     def __missing__(self, chunk: str) -> bytes:
-        if _ONE_WORD.fullmatch(chunk):
+        if chunk.isalpha() and _ONE_WORD.fullmatch(chunk):
             word = chunk if chunk.istitle() else chunk.lower()
             packed = _PLACE.pack(len(chunk), len(chunk)) + self._describe(word, True, False)
         elif len(parts := _PART.findall(chunk)) > 1 and "".join(parts) == chunk:

@@ -25,10 +25,10 @@ _END = r"(?![\p{L}\p{N}])"
 # A backtick that stands for an apostrophe: in don`t, in :`( and in a clitic on its own. Any other opens a quotation.
 _BACKTICK = regex.compile(rf"(?<=[\p{{L}}\p{{N}}\p{{M}}:;=])`(?!`)|^`(?=(?i:{CLITIC}|em){_END})")
 _LETTER = r"[\p{L}\p{N}_][\p{L}\p{N}\p{M}_]*+"
-_LINK = r"(?i:https?://|www\.)\S*[^\s.,;:!?'\")\]]"
+LINK_PATTERN = r"(?i:https?://|www\.)\S*[^\s.,;:!?'\")\]]"
 _TOKEN = regex.compile(
     rf"""
-    {_LINK} | {EMOTICON}
+    {LINK_PATTERN} | {EMOTICON}
   | [0-9\#*]\ufe0f?\u20e3
   | (?<![\p{{L}}\p{{N}}])[@\#]{_LETTER}
   | \d++(?:[.,:/]\d++)++(?:{_LETTER})?(?:-{_LETTER})*
@@ -42,7 +42,7 @@ _TOKEN = regex.compile(
     regex.VERBOSE,
 )
 _PICTURE = regex.compile(rf"{EMOTICON} | (?![©®™])\p{{Extended_Pictographic}}.*", regex.VERBOSE)
-_IS_LINK = regex.compile(_LINK)
+_IS_LINK = regex.compile(LINK_PATTERN)
 _CLITIC = regex.compile(rf"(?i)(?<=.)(?:n't|'(?:{CLITIC}))$|(?<=^can)not$|(?<=^(?:gon|wan))na$")
 _STRETCH = re.compile(r"(\D)\1{3,}")
 _DECORATION = regex.compile(r"(?<=.)[\ufe0e\ufe0f\p{Emoji_Modifier}]")

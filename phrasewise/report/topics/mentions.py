@@ -11,8 +11,10 @@ from phrasewise.report.masking import without_addresses
 from phrasewise_core.predict.batch import Batch, KeyPhraseColumns
 from phrasewise_core.text import ragged
 from phrasewise_core.text.token_arrays import numbering, numbers
+from phrasewise_core.text.tokens import LINK_PATTERN
 
 _CLAUSE_END = re.compile(r"[.,;:!?()\n]| but ")
+_LINK = re.compile(LINK_PATTERN)
 # The most words between a key phrase and a word that it may be about.
 _REACH = 6
 
@@ -66,6 +68,7 @@ class Mentions:
         # What is around a phrase ends with its clause, or at the next phrase.
         chosen = np.flatnonzero(self._around_all | (np.bincount(owners, minlength=len(rows)) == 0))
         starts, ends = starts + shifts, ends + shifts
+        joined = _LINK.sub(lambda link: "_" * len(link[0]), joined)  # Its marks end no clause, and it holds no words.
         breaks = np.array([-1, *map(re.Match.start, _CLAUSE_END.finditer(joined)), len(joined)])
         left = np.maximum(breaks[np.searchsorted(breaks, starts) - 1] + 1, np.r_[0, ends[:-1]])
         right = np.minimum(breaks[np.searchsorted(breaks, ends)], np.r_[starts[1:], len(joined)])

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 import phrasewise
+from phrasewise.report.topics.mentions import Mentions
 
 
 @pytest.fixture
@@ -129,3 +130,10 @@ def test_names_alone_serve_and_are_listed_however_rare(topics, tmp_path):
     rows = faults(*[f"zorv{a}{b}{a}x" for a in "aeiouy" for b in "bcdfgh"] * 2, "cost", "internet")
     found = topics(*rows, topics=tmp_path / "topics.csv")
     assert (len(found), found["Price"], found["WiFi"]) == (32, 1, 1)
+
+
+@pytest.mark.parametrize("link", ["http://url", "https://example.org/menu", "www.example.org/menu?page=soup"])
+def test_no_part_of_a_link_is_a_word_around_a_phrase(scripted, link):
+    mentions = Mentions(around_all=True)
+    mentions.add(scripted.score_batch([scripted.write(f"- {link} bread [-stale] {link} butter")], True))
+    assert {word for word in mentions.words if word.strip("_")} == {"bread", "butter"}
