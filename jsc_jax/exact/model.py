@@ -41,7 +41,7 @@ from phrasewise_core.predict.model import Model as BaseModel
 from phrasewise_core.protocols import Span
 from phrasewise_core.text import labels, ragged
 
-# The padded words in one program: for a few windows, on a CPU, whose cache they should fit, and on an accelerator.
+# The padded words in one program: for a few windows, on a CPU, and on an accelerator.
 _FEW_CELLS, _CPU_CELLS, _ACCELERATOR_CELLS = 48, 9216, 36_864
 _FEW_WINDOWS, _MANY_WINDOWS = 8, 1000
 
@@ -65,8 +65,8 @@ class Model(BaseModel):
     resources: tuple[Mapping[str, str], ...]
 
     batch_characters = 500_000
-    # On a CPU one program keeps little more than one core busy. One more thread prepares a batch meanwhile.
-    batch_threads = min(devices.core_count(), 4) + 1
+    # On a CPU one program keeps little more than one core busy, so each thread runs its own.
+    batch_threads = min(max(devices.core_count(), 2), 4)
 
     @functools.cached_property
     def network(self) -> UnitScorer:
@@ -132,7 +132,7 @@ class Model(BaseModel):
         return find_targets(analysis.windows, analysis.vectors_of, weights, *phrases, several)
 
     def _groups(self, windows: Windows, multiple: int) -> list[Group]:
-        """The windows in batches. Each shape is a program to compile, so only many windows get many shapes."""
+        """The windows in batches. Each shape is a program to compile, so they are packed if the encoder allows it."""
         count, cpu = len(windows.lengths), devices.on_cpu()
         cells = _FEW_CELLS if count <= _FEW_WINDOWS else _CPU_CELLS if cpu else _ACCELERATOR_CELLS
         if count > _FEW_WINDOWS and type(self.network.encoder) is Recurrent:

@@ -36,6 +36,7 @@ class PaddedWords(NamedTuple):
 
     @property
     def real(self) -> Bool[Any, "words windows"]:
+        """False at padding, laid out as the lattice takes it."""
         return self.pieces[..., 0].T >= 0
 
 

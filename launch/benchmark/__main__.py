@@ -80,9 +80,20 @@ def _measure(work: Work, options: argparse.Namespace) -> Timing | str:
     return timing._replace(peak_megabytes=timing.peak_megabytes or peak)
 
 
+def _print_timings(found: dict[Work, Timing]) -> None:
+    print("| Work | Seconds | Items a second | First-time extra (s) | Peak MB | GFLOP/s | Share of peak |")
+    print("|---|---:|---:|---:|---:|---:|---:|")
+    for work, timing in found.items():
+        rate, peak = (each.flops / each.seconds for each in (timing, found[matrix_peak]))
+        cells = [f"{timing.seconds:.3g}", f"{timing.items / timing.seconds:,.0f}", f"{timing.warm_up:.1f}"]
+        cells += [f"{timing.peak_megabytes:,.0f}", *([f"{rate / 1e9:.0f}", f"{rate / peak:.0%}"] if rate else ["", ""])]
+        print(f"| {work.__name__} | {' | '.join(cells)} |")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m launch.benchmark", description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"Any of {', '.join(GROUPS)}. By default all but the last two.")
+    parser.add_argument("--rounds", type=int, default=1, help="How often to go through all the work.")
     parser.add_argument("--corenlp", default="", help="CoreNLP's classpath.")
     parser.add_argument("--jsc_model", default="", help="The workdir of `jsc-jax train --config=paper`.")
     parser.add_argument("--pesn_model", default="", help="By default, the bundled model.")
@@ -91,25 +102,23 @@ def main() -> None:
         parser.error(f"no group is called {min(unknown)}")
     pairs = [pair for group in options.groups or list(GROUPS)[:-2] for pair in GROUPS[group]]
 
-    print("| Work | Seconds | Items a second | First-time extra (s) | Peak MB | GFLOP/s | Share of peak |")
-    print("|---|---:|---:|---:|---:|---:|---:|")
-    found: dict[Work, Timing] = {}
-    for work in dict.fromkeys([matrix_peak, *(work for pair in pairs for work in pair)]):
+    found: dict[Work, list[Timing]] = {work: [] for work in [matrix_peak, *(work for pair in pairs for work in pair)]}
+    for work in list(found) * options.rounds:  # Ours and the peer take turns, since a machine's pace drifts.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             timing = pool.submit(_measure, work, options).result()
         if isinstance(timing, str):
-            print(f"| {work.__name__} | not run: {timing} | | | | | |", flush=True)
-            continue
-        found[work] = timing
-        rate, peak = (each.flops / each.seconds for each in (timing, found[matrix_peak]))
-        cells = [f"{timing.seconds:.3g}", f"{timing.items / timing.seconds:,.0f}", f"{timing.warm_up:.1f}"]
-        cells += [f"{timing.peak_megabytes:,.0f}", *([f"{rate / 1e9:.0f}", f"{rate / peak:.0%}"] if rate else ["", ""])]
-        print(f"| {work.__name__} | {' | '.join(cells)} |", flush=True)
+            print(f"{work.__name__}: not run: {timing}", file=sys.stderr)
+        else:
+            print(f"{work.__name__}: {timing.seconds:.3g} s", file=sys.stderr)
+            found[work].append(timing)
+    _print_timings({work: Timing._make(np.median(timings, axis=0)) for work, timings in found.items() if timings})
 
-    print("\n| Work | Against | Times as fast, per item |\n|---|---|---:|")
+    print("\n| Work | Against | Times as fast, per item | Least and most of the rounds |\n|---|---|---:|---:|")
     for ours, peer in pairs:
-        speeds = [found[work].items / found[work].seconds for work in (ours, peer) if work in found]
-        print(f"| {ours.__name__} | {peer.__name__} | {f'{speeds[0] / speeds[1]:.2f}' if speeds[1:] else 'not run'} |")
+        rounds = zip(found[ours], found[peer], strict=False)
+        ratios = [own.items / own.seconds * other.seconds / other.items for own, other in rounds]
+        cells = f"{np.median(ratios):.2f} | {min(ratios):.2f} to {max(ratios):.2f}" if ratios else "not run |"
+        print(f"| {ours.__name__} | {peer.__name__} | {cells} |")
 
 
 if __name__ == "__main__":

@@ -19,11 +19,12 @@ from jsc_jax.beam.features.pooling import dense_rows
 from jsc_jax.beam.functional import pad_for_ranker
 from jsc_jax.beam.train.experiment import Experiment, load_splits
 from jsc_jax.beam.train.rounds import JointTrainer
-from launch.benchmark.timing import Timing, repeat, run, whole_process
+from launch.benchmark.timing import Timing, repeat, run
 from phrasewise_core.data.corpora import read_corpus
 from phrasewise_core.data.datasets import read_stars
 from phrasewise_core.text import ragged
 
+_WARMING_TEXTS = 2000
 _VADER = """
 import csv, sys
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
@@ -105,15 +106,19 @@ def starred_reviews() -> list[str]:
     return [text for domain in domains for text, _ in read_stars(f"stars-{domain}")]
 
 
-def _on_file(texts: Sequence[str], command: Sequence[str], times: int = 1) -> Timing:
+def _on_file(texts: Sequence[str], command: Sequence[str]) -> Timing:
+    """Times one whole process, after a run on a few of the texts has filled the caches on disk."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "texts.txt").write_text("".join(f"{text}\n" for text in texts), "utf-8")
-        return whole_process([part.replace("FOLDER", folder) for part in command], times, len(texts))
+        for chosen in (texts[:_WARMING_TEXTS], texts):
+            Path(folder, "texts.txt").write_text("".join(f"{text}\n" for text in chosen), "utf-8")
+            started = time.perf_counter()
+            peak = run([part.replace("FOLDER", folder) for part in command])
+        return Timing(time.perf_counter() - started, len(texts), peak_megabytes=peak)
 
 
 def _default(command: str, texts: Sequence[str], output: str) -> Timing:
     files = ["--input=FOLDER/texts.txt", f"--output=FOLDER/{output}"]
-    return _on_file(texts, [sys.executable, "-m", "phrasewise", command, *files], 3)
+    return _on_file(texts, [sys.executable, "-m", "phrasewise", command, *files])
 
 
 def default_predict(options: Namespace) -> Timing:
@@ -159,7 +164,7 @@ def jsc_predict_tenth(options: Namespace) -> Timing:
 
 
 def _vader(texts: Sequence[str]) -> Timing:
-    return _on_file(texts, [sys.executable, "-c", _VADER, "FOLDER/texts.txt", "FOLDER/out.csv"], 3)
+    return _on_file(texts, [sys.executable, "-c", _VADER, "FOLDER/texts.txt", "FOLDER/out.csv"])
 
 
 def vader(options: Namespace) -> Timing:
