@@ -116,6 +116,7 @@ assert not {"gensim", "orbax", "matplotlib", "sklearn"} & set(sys.modules)
         (["predict", "ok", "--platform=tpu"], "finds no TPU"),
         (["predict", "ok", "--formt=csv"], "Did you mean --format"),
         (["predict", "ok", "--model=nowhere"], "bundled model"),
+        (["predict", "--input=-", "--phrases=-"], "Only one of --input and --phrases"),
         (["train", "--workdir=unused", "--config.sede=1"], "Did you mean seed"),
         (["train", "--workdir=unused", "--config.data.dev_share=2"], "between 0 and 1"),
         (["evaluate", "--input=nowhere.csv"], "nowhere.csv"),
