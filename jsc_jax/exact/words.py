@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import re
 import struct
 from collections.abc import Iterator, Sequence
@@ -174,7 +175,9 @@ class WordReader(dict[str, bytes]):
         joined = seen = "\n".join(texts)
         if self._skips_markup and any(sign in joined for sign in ("<", "&lt;", "[", "\\")):
             seen = _TAG.sub(lambda tag: " " * len(tag[0]), joined)
-        records = np.frombuffer(b"".join(map(self.__getitem__, seen.split())), np.int32)
+        # Line by line, so that each chunk is looked up while it is still in the processor's cache.
+        chunks = itertools.chain.from_iterable(map(str.split, seen.split("\n")))
+        records = np.frombuffer(b"".join(map(self.__getitem__, chunks)), np.int32)
         records = records.reshape(-1, 3 + self._vocabulary.most)
         space = _IS_SPACE.take(np.frombuffer(f" {seen}".encode("utf-32-le", "surrogatepass"), np.uint32), mode="clip")
         roles = records[:, 2].astype(np.uint16)
