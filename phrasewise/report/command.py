@@ -7,7 +7,6 @@ import functools
 from phrasewise.papers import paper_of
 from phrasewise_core.cli import scoring
 from phrasewise_core.cli.flags import TABLE_FLAGS, Call, Command
-from phrasewise_core.errors import UserError
 from phrasewise_core.io.console import log
 
 
@@ -19,10 +18,8 @@ def report(call: Call) -> None:
     outputs = {flag: flags[flag].value for flag in call.given("output rows to_label")}
     for flag, path in outputs.items():
         build.choose_format(path, flag)
-    if [flags.input, flags.labelled, flags.phrases, flags.topics].count("-") > 1:
-        raise UserError("Only one of --input, --labelled, --phrases and --topics can be standard input.")
-    if list(outputs.values()).count("-") > 1:
-        raise UserError("Only one of --output, --rows and --to_label can be standard output.")
+    call.refuse_sharing("input labelled phrases topics", "standard input")
+    call.refuse_sharing("output rows to_label", "standard output")
     own = call.given("phrases group_by date_column date_order rating_column topics labelled")
     stated = {name: flags[name].value for name in own} | dataclasses.asdict(call.table_options)
     with contextlib.ExitStack() as stack:

@@ -81,6 +81,12 @@ class Call:
         if given := self.given(names):
             raise UserError(f"--{given[0]} has no effect {reason}. Leave it out.")
 
+    def refuse_sharing(self, names: str, stream: str) -> None:
+        """Stops if more than one of these flags is given as `-`, which stands for `stream`."""
+        if [self.flags[name].value for name in self.given(names)].count("-") > 1:
+            *others, last = (f"--{name}" for name in names.split())
+            raise UserError(f"Only one of {', '.join(others)} and {last} can be {stream}.")
+
     def config_changes(self) -> dict[str, str]:
         """The overrides, together with the flags that are short for config keys, such as `--train`."""
         keys = {name: f"data.{name}" for name in f"train dev test {TABLE_FLAGS}".split()} | {"init": "init"}

@@ -51,8 +51,7 @@ def _listed(counts: Counter[str]) -> str:
 def _check_flags(call: Call, paper: Paper, chosen: str) -> None:
     """Refuses each flag that this model, input or format could not honour."""
     call.refuse("label_map", "on predict, which reads no labels")
-    if call.flags.input == call.flags.phrases == "-":
-        raise UserError("Only one of --input and --phrases can be standard input.")
+    call.refuse_sharing("input phrases", "standard input")
     if "trees" in (chosen, call.flags.input_format):
         paper.require_trees()
         call.refuse("phrases", "on trees")
